@@ -26,6 +26,7 @@ test: lint
 bench: $(INSTALLED)
 	$(BIN)/pip install --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/time_to_score.py
 	$(BIN)/python benchmarks/encoding.py
 	$(BIN)/python benchmarks/mining.py exact
 	$(BIN)/python benchmarks/commands.py

@@ -13,11 +13,12 @@ from tempfile import TemporaryDirectory
 
 import shapes
 
+from isogloss.evaluation.tatoeba import available_languages
 from isogloss.files import data_dir
 from isogloss.terminal import table
 
-# An expert would stop glibc from returning large blocks to the system, as isogloss does for itself.
-ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
+TEXTS = {"mine": ("un/UNv1.0.devset", "fr", "en"), "mine-small": ("tatoeba/tatoeba.tha-eng", "tha", "eng")}
+JOBS = ["quick", "tatoeba", *TEXTS]
 QUICK = {
     "train": ["data.path=nowhere"],
     "evaluate": ["ckpt=./nowhere"],
@@ -44,23 +45,21 @@ def ours(name: str) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--jobs", nargs="+", default=["quick", "tatoeba", "mine"], choices=["quick", "tatoeba", "mine"])
+    parser.add_argument("--jobs", nargs="+", default=JOBS, choices=JOBS)
     parser.add_argument("--every", type=int, default=1, help="take every nth of Tatoeba's languages")
+    parser.add_argument("--report", type=Path, help="a folder in which to keep our Tatoeba scores")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     data, model = (data_dir() or sys.exit("set ISOGLOSS_DATA")).resolve(), shapes.NAMES["minilm"]
-    codes = sorted(path.name.split(".")[1][:-4] for path in (data / "tatoeba").glob("*.eng"))[:: options.every]
-    source, target = (data / "un" / f"UNv1.0.devset.{code}" for code in ("fr", "en"))
-    jobs = {
-        "tatoeba": (
-            [ours("evaluate"), f"ckpt={model}", "benchmarks=[tatoeba]", f"languages=[{','.join(codes)}]"],
-            [data / "tatoeba", *codes],
-        ),
-        "mine": (
-            [ours("mine"), f"ckpt={model}", f"source={source}", f"target={target}", "out=out"],
-            [source, target, "out"],
-        ),
-    }
+    codes = available_languages()[:: options.every]
+    evaluate = [ours("evaluate"), f"ckpt={model}", "benchmarks=[tatoeba]", f"languages=[{','.join(codes)}]"]
+    evaluate += [f"out={options.report.resolve()}", "overwrite=true"] if options.report else []
+    jobs = {"tatoeba": (evaluate, ["tatoeba", data / "tatoeba", *codes])}
+    for job, (stem, *ends) in TEXTS.items():
+        source, target = (data / f"{stem}.{end}" for end in ends)
+        mine = [ours("mine"), f"ckpt={model}", f"source={source}", f"target={target}", "out=out"]
+        jobs[job] = mine, ["mine", source, target, "out"]
+
     peer, rows = [sys.executable, Path(__file__).resolve().parent / "peers" / "commands.py", model], []
     for name, bad_path in QUICK.items() if "quick" in options.jobs else ():
         for label, arguments in {"--help": ["--help"], "a bad key": ["nothing=1"], "a bad path": bad_path}.items():
@@ -68,8 +67,8 @@ def main() -> None:
             rows.append([f"{name}, {label}", shapes.spread(times, 2), "", ""])
     for job, (command, arguments) in jobs.items():
         if job in options.jobs:
-            runs = [(seconds(*command), seconds(*peer, job, *arguments, **ALLOCATOR)) for _ in range(options.runs)]
-            rows.append([job, *map(shapes.spread, zip(*runs, strict=True)), shapes.spread([b / a for a, b in runs])])
+            runs = [(seconds(*command), seconds(*peer, *arguments, **shapes.ALLOCATOR)) for _ in range(options.runs)]
+            rows.append([job, *map(shapes.spread, zip(*runs, strict=True)), shapes.spread([b / a for a, b in runs], 2)])
     print(table(["command", "seconds", "the peers' seconds", "times as fast"], rows))
 
 

@@ -10,8 +10,9 @@ that each round's ratio is from the same minute.
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -50,21 +51,20 @@ def seconds(encode, sentences: list[str]) -> float:
     return (shapes.now() - started) / calls
 
 
-def tuned_peer(name: str, sentences: list[str]):
-    """In bfloat16, with the attention kernel and the batch size that are quickest on `sentences`."""
-    choices = []
+def bfloat16_peers(name: str) -> dict[str, Callable]:
+    """With each attention kernel and batch size that might be the quickest."""
+    peers = {}
     for attention in ("eager", "sdpa"):
         model = SentenceTransformer(name, model_kwargs={"dtype": torch.bfloat16, "attn_implementation": attention})
-        model.encode(sentences[:32])
-        sizes = (256, 1024) if torch.cuda.is_available() else (32, 128)
-        choices += [partial(model.encode, batch_size=size) for size in sizes]
-    return min(choices, key=lambda encode: seconds(encode, sentences))
+        model.encode(["warming up"] * 32)
+        for size in (256, 1024) if torch.cuda.is_available() else (16, 32, 64):
+            peers[f"{attention}, batches of {size}"] = partial(model.encode, batch_size=size)
+    return peers
 
 
 def rows_for(name: str, inputs: dict[str, list[str]], options: argparse.Namespace) -> Iterator[list]:
-    ours = isogloss.load(name)
+    ours, peers = isogloss.load(name), bfloat16_peers(name)
     encoders = {"isogloss": ours.encode, "float32": SentenceTransformer(name).encode}
-    encoders["bfloat16"] = tuned_peer(name, inputs["short"])
     with ExitStack() as stack:
         if options.backends:
             command = [options.backends, Path(__file__).parent / "peers" / "backends.py", name, str(LONE_CALLS)]
@@ -73,6 +73,9 @@ def rows_for(name: str, inputs: dict[str, list[str]], options: argparse.Namespac
             other.stdout.readline()
         for kind in options.kinds:
             sentences = inputs[kind]
+            tried = {label: seconds(encode, sentences) for label, encode in peers.items()}
+            encoders["bfloat16"] = peers[best := min(tried, key=tried.get)]
+            print(f"On {kind}, the bfloat16 peer is quickest with {best}.", file=sys.stderr)
             for label, encode in encoders.items():
                 encode(sentences[: 8 if label == "float32" else None])
             rounds = []

@@ -85,8 +85,9 @@ def main() -> None:
                 for jobs in (1, 2):
                     config = write_peer_config(folder, args.language, jobs)
                     commands[f"OpusFilter, n_jobs={jobs}"] = [args.opusfilter, "--overwrite", str(config)]
-            for tool, command in commands.items():
-                seconds, memory = zip(*(timed(command) for _ in range(args.runs)), strict=True)
+            runs = [[timed(command) for command in commands.values()] for _ in range(args.runs)]
+            for tool, its_runs in zip(commands, zip(*runs, strict=True), strict=True):
+                seconds, memory = zip(*its_runs, strict=True)
                 spread = f"{min(seconds):.1f} to {max(seconds):.1f}"
                 rows.append((tool, size, median(seconds), spread, round(size / median(seconds)), round(max(memory))))
     print(table(["tool", "pairs", "seconds", "range", "pairs/s", "peak MB"], rows))

@@ -81,14 +81,14 @@ def mine_with(search, source, target, device):
     return retrieve(*found, margin="ratio", retrieval="max", k=K)
 
 
-def timed(repeats, function, *arguments, **options):
-    """The result, and the seconds that each run took."""
+def timed(function, *arguments, **options):
+    """The result, and the median seconds of as many calls as fill a second."""
     seconds = []
-    for _ in range(repeats):
+    while sum(seconds) < 1:
         start = time.perf_counter()
         result = function(*arguments, **options)
         seconds.append(time.perf_counter() - start)
-    return result, seconds
+    return result, float(np.median(seconds))
 
 
 def as_set(pairs):
@@ -105,12 +105,15 @@ def exact(options):
         for size in options.sizes:
             source, target = np.empty((2, size, width), np.float32)
             fill(source, target)
-            pairs, ours = timed(options.repeats, mine, source, target, index="exact", device=device)
             for name, search in peers(device).items():
-                expected, theirs = timed(options.peer_repeats, mine_with, search, source, target, device)
+                ours, theirs = [], []
+                for _ in range(options.runs):
+                    pairs, seconds = timed(mine, source, target, index="exact", device=device)
+                    expected, its_seconds = timed(mine_with, search, source, target, device)
+                    ours, theirs = [*ours, seconds], [*theirs, its_seconds]
                 same = len(as_set(pairs) & as_set(expected)) / max(len(pairs), len(expected))
-                ratio = float(np.median(theirs) / np.median(ours))
-                rows.append([size, width, spread(ours, 3), name, spread(theirs, 3), ratio, f"{same:.3%}"])
+                ratios = spread(np.divide(theirs, ours))
+                rows.append([size, width, spread(ours, 3), name, spread(theirs, 3), ratios, f"{same:.3%}"])
                 print(*rows[-1], sep="  ", file=sys.stderr)
     print(table(["a side", "width", "seconds", "peer", "its seconds", "times as fast", "same pairs"], rows))
 
@@ -144,7 +147,7 @@ def scale(options):
         for index in options.indexes:
             keys = "source=a target=b source_vectors=a.npy target_vectors=b.npy out=pairs.tsv overwrite=true"
             command = [sys.executable, "-c", COMMAND, *keys.split(), f"index={index}", "threshold=null"]
-            _, (seconds,) = timed(1, subprocess.run, command, cwd=folder, check=True)
+            _, seconds = timed(subprocess.run, command, cwd=folder, check=True)
             cells = (line.split() for line in (folder / "pairs.tsv").read_text().splitlines())
             right = {int(cell[3]) for cell in cells if cell[3] == cell[6]}
             used = json.loads((folder / "pairs.tsv.json").read_text())["settings"]["index"]
@@ -168,10 +171,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
     first = commands.add_parser("exact", help="exact mining beside the peer")
-    first.add_argument("--sizes", type=int, nargs="+", default=[1000, 5000, 20_000, 100_000])
+    first.add_argument("--sizes", type=int, nargs="+", default=[1000, 20_000, 100_000])
     first.add_argument("--widths", type=int, nargs="+", default=[384, 1024])
-    first.add_argument("--repeats", type=int, default=3)
-    first.add_argument("--peer-repeats", type=int, default=1)
+    first.add_argument("--runs", type=int, default=3)
     first.add_argument("--device", default="auto")
     first.set_defaults(run=exact)
     second = commands.add_parser("scale", help="time, memory and recall of isogloss-mine on large files (Linux)")

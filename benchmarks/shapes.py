@@ -1,12 +1,21 @@
-"""Models and sentences for benchmarks: the real ones, or, with no download, random ones of the same shape."""
+"""What the benchmarks share: real models or random ones of the same shape, sentences, and ways to time them."""
 
+import multiprocessing
 import os
 import platform
+import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
+from isogloss.process import peak_memory_gb
+
+# An expert would stop glibc from returning large blocks to the system, as isogloss does for itself.
+ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 NAMES = {
     "teacher": "sentence-transformers/all-MiniLM-L6-v2",
     "minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -56,6 +65,17 @@ def hardware() -> str:
 
     name = torch.cuda.get_device_name() if torch.cuda.is_available() else f"{os.cpu_count()} {platform.machine()} cores"
     return f"{name}, torch {torch.__version__}"
+
+
+def apart(function, *arguments, **variables: str) -> tuple:
+    """The result of a call in a new process with those environment variables, and that process's peak GB."""
+    with patch.dict(os.environ, variables), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_measured, function, *arguments).result()
+
+
+def _measured(function, *arguments) -> tuple:
+    with redirect_stdout(sys.stderr):
+        return function(*arguments), peak_memory_gb()
 
 
 def spread(values: list[float], digits: int = 1) -> str:

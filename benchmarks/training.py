@@ -4,137 +4,115 @@
     python benchmarks/training.py --random                   random ones of the same shape, with no download
 
 Every contender runs in a process of its own, has the teacher's vectors ready, and is timed past its first steps.
+Neither Hydra nor W&B is needed.
 """
 
 import argparse
-import json
-import multiprocessing
 import os
 import random
-import sys
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout
+import time
+from importlib.resources import files
 from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import shapes
+import yaml
 
 from isogloss.corpora.sources import training_data
-from isogloss.process import peak_memory_gb
+from isogloss.corpora.writing import tsv_line
 from isogloss.terminal import table
 
 BATCH = 64
-WARM_STEPS = 5  # what isogloss's own summary leaves out
+WARM_STEPS = 3
 
 
-def isogloss_rate(student: str, teacher: str, pairs: Path, steps: int) -> float:
-    from isogloss.cli.train import main
-
-    out = pairs.parent / "run"
-    os.environ |= {"ISOGLOSS_CACHE": str(pairs.parent / "cache"), "ISOGLOSS_DATA": str(pairs.parent)}
-    sys.argv[1:] = [f"student.name={student}", f"teacher.name={teacher}", f"data.path={pairs}", f"out={out}"]
-    sys.argv += [
-        "english_share=1",
-        "held_out=0",
-        "head_pairs=0",
-        "lexicon=false",
-        "logger=csv",
-        f"trainer.max_steps={steps}",
-    ]
-    main()
-    return json.loads((out / "summary.json").read_text())["pairs_per_second"]
-
-
-def peer_rate(student: str, teacher: str, pairs: Path, steps: int, *, attention: str | None = None) -> float:
-    """With `attention`, as an expert would tune it: bfloat16, that kernel, and batches of like length."""
-    import datasets
-    import torch
-    import transformers
-    from sentence_transformers import SentenceTransformer as Model
-    from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
-    from sentence_transformers.sentence_transformer.losses import MSELoss
-
-    rows = [line.split("\t") for line in pairs.read_text(encoding="utf-8").split("\n")[:-1]]
-    model = Model(student, model_kwargs={"attn_implementation": attention} if attention else None)
-    if attention:
-        rows.sort(key=lambda row: sum(map(len, model.tokenizer(row, truncation=True)["input_ids"])))
-    english, other = map(list, zip(*rows, strict=True))
-    dataset = datasets.Dataset.from_dict({"a": english, "b": other, "label": Model(teacher).encode(english)})
-    batches = [list(range(start, start + BATCH)) for start in range(0, len(rows) - BATCH + 1, BATCH)]
-    random.Random(0).shuffle(batches)
-    warm = WARM_STEPS if steps >= len(batches) else 1
-    order = [*batches[-warm:], *batches[:steps]]  # the timed steps then cover each pair once
-    times = []
-
-    class Watch(transformers.TrainerCallback):
-        def on_step_end(self, *arguments, **options):
-            if len(times) + 1 in (warm, len(order)):
-                times.append(shapes.now())
-            else:
-                times.append(None)
-
-    class InOrder(SentenceTransformerTrainer):
-        def get_batch_sampler(self, *arguments, **options):
-            return order
-
-    cuda = torch.cuda.is_available()
-    arguments = SentenceTransformerTrainingArguments(
-        output_dir=str(pairs.parent / "peer"),
-        per_device_train_batch_size=BATCH,
-        num_train_epochs=1,
-        learning_rate=2e-5,
-        bf16=bool(attention),
-        use_cpu=not cuda,
-        report_to="none",
-        save_strategy="no",
-        disable_tqdm=True,
+def settings(student: str, teacher: str, folder: Path, steps: int) -> dict:
+    """The defaults, less whatever would give us other work than the peer's."""
+    config, preset, loss = (
+        yaml.safe_load((files("isogloss") / f"conf/{name}.yaml").read_text())
+        for name in ("train", "student/minilm", "loss/contrastive")
     )
-    InOrder(model=model, args=arguments, train_dataset=dataset, loss=MSELoss(model), callbacks=[Watch()]).train()
-    return (len(order) - warm) * BATCH / (times[-1] - times[warm - 1])
+    config["optimizer"] |= preset["optimizer"]
+    config["loss"] |= loss
+    config["logger"]["name"] = "csv"
+    config["trainer"]["max_steps"] = steps
+    config["data"] |= {"source": "auto", "path": str(folder / "pairs.eng-swh.tsv")}
+    config |= {"student": {"name": student}, "teacher": {"name": teacher}, "out": str(folder / "run")}
+    return config | {"english_share": 1, "held_out": 0, "head_pairs": 0, "lexicon": False}
 
 
-def measured(function, *arguments, **options) -> tuple[float, float]:
-    with redirect_stdout(sys.stderr):
-        return function(*arguments, **options), peak_memory_gb()
+def isogloss_rate(student: str, teacher: str, pairs: list) -> dict[str, float]:
+    from isogloss.training.fit import fit
+    from isogloss.training.module import Lesson
+    from isogloss.training.plan import make_plan
+    from isogloss.training.run_folder import RunFolder
+
+    steps, spans, work, step = WARM_STEPS + len(pairs) // BATCH, [], [], Lesson.optimizer_step
+
+    def timed_step(module, *arguments):
+        """Lightning runs the forward and backward passes inside this too."""
+        if not spans:
+            work.append(3 * shapes.operations(module.student, [side for pair in pairs for side in pair]))
+        began = time.perf_counter()
+        step(module, *arguments)
+        spans.append((began, shapes.now() if len(spans) + 1 in (WARM_STEPS, steps) else time.perf_counter()))
+
+    with TemporaryDirectory() as name, patch.object(Lesson, "optimizer_step", timed_step):
+        os.environ |= {"ISOGLOSS_CACHE": f"{name}/cache", "ISOGLOSS_DATA": name}
+        config = settings(student, teacher, Path(name), steps)
+        Path(config["data"]["path"]).write_text("".join(map(tsv_line, pairs)), encoding="utf-8")
+        run = RunFolder(Path(config["out"]))
+        with run.claim(config, resuming=False):
+            fit(make_plan(config), run, checkpoint=None, started=time.monotonic())
+    seconds = spans[-1][1] - spans[WARM_STEPS - 1][1]
+    waiting = 1 - sum(end - began for began, end in spans[WARM_STEPS:]) / seconds
+    return {"rate": len(pairs) / seconds, "speed": work[0] / seconds / 1e9, "waiting": 100 * waiting}
+
+
+def peer_rate(student: str, teacher: str, pairs: list, attention: str | None) -> dict[str, float]:
+    from peers.trainer import train
+
+    times, warm = [], WARM_STEPS if attention else 1
+    train(student, teacher, pairs, attention=attention, after_step=lambda: times.append(shapes.now()), warm_steps=warm)
+    return {"rate": len(pairs) / (times[-1] - times[warm - 1])}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--random", action="store_true", help="random models and sentences")
-    parser.add_argument("--steps", type=int, default=40, help="batches of pairs")
-    parser.add_argument("--documented-steps", type=int, default=6, help="for the untuned peer, which is slow on a CPU")
+    parser.add_argument("--steps", type=int, default=16, help="batches of pairs")
+    parser.add_argument("--documented-steps", type=int, default=2, help="for the untuned peer, which is slow on a CPU")
+    parser.add_argument("--attention", nargs="*", default=["eager", "sdpa"], help="the tuned peer's kernels")
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    count = options.steps * BATCH
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    count, results = options.steps * BATCH, {}
+    with TemporaryDirectory() as folder:
         if options.random:
-            student, teacher = (shapes.random_model(model, folder) for model in ("minilm", "teacher"))
-            rows = zip(
-                shapes.random_sentences(count, seed=0), shapes.random_sentences(count, seed=1, median=13), strict=True
-            )
+            models = [shapes.random_model(model, Path(folder)) for model in ("minilm", "teacher")]
+            sides = shapes.random_sentences(count, seed=0), shapes.random_sentences(count, seed=1, median=13)
+            pairs = list(zip(*sides, strict=True))
         else:
-            student, teacher = shapes.NAMES["minilm"], shapes.NAMES["teacher"]
-            rows = random.Random(0).sample([pair for corpus in training_data().corpora for pair in corpus], count)
-        pairs = folder / "pairs.eng-swh.tsv"
-        pairs.write_text("".join(f"{english}\t{other}\n" for english, other in rows), encoding="utf-8")
-        contenders = {
-            "isogloss": (isogloss_rate, options.steps + WARM_STEPS, {}),
-            "peer, bfloat16, like lengths, eager": (peer_rate, options.steps, {"attention": "eager"}),
-            "peer, bfloat16, like lengths, sdpa": (peer_rate, options.steps, {"attention": "sdpa"}),
-            "peer as documented": (peer_rate, options.documented_steps, {}),
+            models = [shapes.NAMES["minilm"], shapes.NAMES["teacher"]]
+            pairs = random.Random(0).sample([pair for corpus in training_data().corpora for pair in corpus], count)
+        contenders = {"isogloss": (isogloss_rate, [pairs], {})}
+        contenders |= {
+            f"peer tuned, {name}": (peer_rate, [pairs, name], shapes.ALLOCATOR) for name in options.attention
         }
-        results = {}
-        for label, (function, steps, extra) in contenders.items():
-            # An expert would also stop glibc from returning large blocks to the system, as isogloss does for itself.
-            allocator = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)} if extra else {}
-            with (
-                patch.dict(os.environ, allocator),
-                ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
-            ):
-                results[label] = process.submit(measured, function, student, teacher, pairs, steps, **extra).result()
-    print(shapes.hardware())
-    rows = [[label, rate, results["isogloss"][0] / rate, memory] for label, (rate, memory) in results.items()]
+        contenders["peer as documented"] = (peer_rate, [pairs[: options.documented_steps * BATCH], None], {})
+        for _ in range(options.runs):
+            for label, (function, arguments, variables) in contenders.items():
+                found, memory = shapes.apart(function, *models, *arguments, **variables)
+                results.setdefault(label, []).append(found | {"memory": memory})
+    ours, rows = results["isogloss"], []
+    for label, runs in results.items():
+        ratios = [mine["rate"] / run["rate"] for mine, run in zip(ours, runs, strict=True)]
+        rates = shapes.spread([run["rate"] for run in runs])
+        rows.append([label, rates, shapes.spread(ratios), max(run["memory"] for run in runs)])
+    speed, waiting = (median(run[key] for run in ours) for key in ("speed", "waiting"))
+    print(f"On {shapes.hardware()}. {shapes.peak()}")
+    print(f"isogloss's products run at {speed:,.0f} GFLOP/s, and {waiting:.1f}% of its time lies between steps.")
     print(table(["trainer", "pairs a second", "isogloss is x as fast", "peak GB"], rows))
 
 

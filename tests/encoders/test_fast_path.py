@@ -13,6 +13,7 @@ from sentence_transformers import SentenceTransformer
 import isogloss
 from isogloss.encoders import encoder as encoder_module
 from isogloss.encoders.architectures import network_of
+from isogloss.encoders.attention import attention
 from isogloss.encoders.batch import lay_out
 from isogloss.encoders.tokens import Tokens, offsets_of
 from tests import tiny
@@ -89,6 +90,18 @@ def test_every_token_gets_its_own_slot(lengths, layout):
         assert batch.positions[slots].tolist() == list(range(length))
         assert set(batch.owners[slots].tolist()) == {sentence}
         assert layout == "flat" or start % batch.width + length <= batch.width
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=12), st.integers(1, 3))
+def test_flat_attention_on_a_cpu_is_each_sentences_own(lengths, heads):
+    batch = lay_out(Tokens(np.arange(sum(lengths)), offsets_of(np.array(lengths))), "flat", filler=0, width_step=16)
+    inputs = torch.randn(len(batch.ids), 3 * heads * 4, generator=torch.Generator().manual_seed(0))
+    mixed = attention(batch, heads, torch.float32)(inputs)
+    assert mixed.isfinite().all()
+    for start, length in zip(batch.starts.tolist(), lengths, strict=True):
+        own = inputs[start : start + length].view(length, 3, heads, 4).permute(1, 2, 0, 3)
+        plain = F.scaled_dot_product_attention(*own).transpose(0, 1).flatten(1)
+        torch.testing.assert_close(mixed[start : start + length], plain)
 
 
 def test_batches_on_several_threads_come_back_in_order(tiny_model, monkeypatch):

@@ -32,12 +32,13 @@ def test_layers_bear_channels_far_larger_than_the_rest(seed, rows, offset):
     widen, narrow = torch.nn.Linear(64, 256), torch.nn.Linear(256, 64)
     widen.weight[:3] *= 100
     narrow.weight[:, :3] /= 100
-    sample, inputs = (torch.randn(count, 64).bfloat16() for count in (800, rows))
-    block = Int8FeedForward(widen, narrow, sample.float())
-    assert error(block(inputs), narrow(F.gelu(widen(inputs.float())))) < 0.05
+    sample, inputs = (torch.randn(count, 64) for count in (800, rows))
+    block = Int8FeedForward(widen, narrow, sample)
+    assert error(block(inputs), narrow(F.gelu(widen(inputs)))) < 0.05
     sample[:, 0] += offset
     inputs[:, 0] += offset
-    assert error(Int8Linear(widen.weight, widen.bias, sample.float())(inputs), widen(inputs.float())) < 0.03
+    spread = widen(sample).std(0)  # so that every output counts, and not the three large ones alone
+    assert error(Int8Linear(widen.weight, widen.bias, sample)(inputs) / spread, widen(inputs) / spread) < 0.03
 
 
 @needs_hardware

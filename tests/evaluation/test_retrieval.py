@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import isogloss
 from isogloss.evaluation.findings import Findings
-from isogloss.evaluation.retrieval import PairSet, score_pairs, score_sets, warn_near_chance
+from isogloss.evaluation.retrieval import PairSet, score_sets, warn_near_chance
 from tests import tiny
 
 
@@ -13,11 +13,16 @@ class Table:
     """An encoder that looks its vectors up."""
 
     def __init__(self, vectors, exact=None):
-        self.vectors, self.exact = vectors, exact or self
+        self.vectors, self.exact, self.seen = vectors, exact or self, []
 
     def encode(self, texts, **_):
+        self.seen += texts
         rows = np.array([self.vectors[text] for text in texts], np.float32)
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def score_pairs(encoder, pairs, **options):
+    return score_sets(encoder, {"swh": pairs}, **options)["swh"]
 
 
 def test_equal_text_is_right():
@@ -43,9 +48,18 @@ def test_close_calls_give_the_exact_score(seed):
     exact = Table(dict(zip(pairs.english + pairs.other, [*english, *other], strict=True)))
     rough = Table({text: vector + 0.03 * rng.normal(size=16) for text, vector in exact.vectors.items()}, exact)
     scores = score_pairs(rough, pairs)
+    assert len(set(exact.seen)) < 160
     assert scores == score_pairs(exact, pairs)
     best = (exact.encode(pairs.english) @ exact.encode(pairs.other).T).argmax(axis=1)
     assert scores["en_to_xx"] == pytest.approx(100 * (best == np.arange(80)).mean())
+
+
+def test_english_that_sets_share_is_encoded_once():
+    encoder = Table({"yes": [1, 0], "no": [0, 1], "ndiyo": [1, 0.1], "hapana": [0.1, 1], "oo": [0, 1], "hindi": [1, 0]})
+    sets = {"swh": PairSet(["yes", "no"], ["ndiyo", "hapana"]), "tgl": PairSet(["no", "yes"], ["hindi", "oo"])}
+    results = score_sets(encoder, sets)
+    assert (results["swh"]["accuracy"], results["tgl"]["accuracy"]) == (100, 0)
+    assert sorted(encoder.seen) == sorted(encoder.vectors)
 
 
 def test_the_teachers_index_is_searched_with_the_students_vectors(tiny_model):

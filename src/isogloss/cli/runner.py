@@ -1,5 +1,7 @@
 """Runs a command under Hydra, and turns whatever a user can fix into one line."""
 
+import atexit
+import gc
 import os
 import re
 import signal
@@ -20,8 +22,15 @@ def run(name: str, function: Command, *, usage: str, text_keys: Collection[str])
     if {"-h", "--help"} & set(sys.argv[1:]):
         print(usage.strip())
         return
+    _spare_the_collector()
     with _one_line_errors(), _hydra_arguments(text_keys):
         _launch(name, function)
+
+
+def _spare_the_collector() -> None:
+    """The libraries make a million lasting objects. Going over them while loading and at exit would take seconds."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -70,11 +70,11 @@ def pack(lengths: np.ndarray, width: int) -> np.ndarray:
 
 
 def lay_out(tokens: Tokens, layout: Layout, *, filler: int, width_step: int = 1) -> Batch:
-    """Empty slots hold `filler`. Packed rows are a multiple of `width_step` wide, which keeps shapes few."""
+    """Empty slots hold `filler`. Packed and flat rows are a multiple of `width_step` long, which keeps shapes few."""
     lengths = tokens.lengths
     width = int(lengths.max())
     if layout == "flat":
-        starts, slots = tokens.offsets[:-1], len(tokens.ids)
+        starts, slots = tokens.offsets[:-1], len(tokens.ids) + -len(tokens.ids) % width_step
     elif layout == "padded":
         starts, slots = np.arange(len(tokens)) * width, len(tokens) * width
     else:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from isogloss.encoders.attention import attention
 from isogloss.encoders.batch import Batch
-from isogloss.encoders.kernels import Linear, Norm, attention, joined
+from isogloss.encoders.kernels import Linear, Norm, joined
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,21 @@ def first_position(model: Any) -> int:
     return 0 if padding is None else padding + 1
 
 
+class Parts(NamedTuple):
+    """A layer's own linear modules."""
+
+    query_key_value: tuple[Any, Any, Any]
+    mix: Any
+    widen: Any
+    narrow: Any
+
+
 class _Layer:
     def __init__(self, layer: Any, names: _Names, *, dtype: torch.dtype, frozen: bool) -> None:
-        self.parts = attrgetter(*names.query_key_value, names.mix, names.widen, names.narrow)(layer)
-        self.query_key_value = Linear(*joined(self.parts[:3], dtype), dtype=dtype, frozen=frozen)
-        self.mix, widen, narrow = (Linear(p.weight, p.bias, dtype=dtype, frozen=frozen) for p in self.parts[3:])
+        others = attrgetter(names.mix, names.widen, names.narrow)(layer)
+        self.parts = Parts(attrgetter(*names.query_key_value)(layer), *others)
+        self.query_key_value = Linear(*joined(self.parts.query_key_value, dtype), dtype=dtype, frozen=frozen)
+        self.mix, widen, narrow = (Linear(p.weight, p.bias, dtype=dtype, frozen=frozen) for p in others)
         self.feed_forward = lambda states: narrow(widen(states, gelu=True))
         self.first_norm, self.second_norm = (
             Norm(part, dtype=dtype) for part in attrgetter(names.first_norm, names.second_norm)(layer)
@@ -88,6 +99,7 @@ class Layers:
     def __init__(self, model: Any, *, dtype: torch.dtype, frozen: bool) -> None:
         names = _ARCHITECTURES[type(model).__name__]
         self.model, self.dtype = model, dtype
+        self.between = dtype  # the type of the states between products
         self.layers = [_Layer(layer, names, dtype=dtype, frozen=frozen) for layer in attrgetter(names.layers)(model)]
 
     def __call__(self, words: Tensor, batch: Batch, *, first_only: bool) -> Tensor:
@@ -96,7 +108,7 @@ class Layers:
         states = words + embeddings.position_embeddings(batch.positions + first_position(self.model))
         if hasattr(embeddings, "token_type_embeddings"):
             states = states + embeddings.token_type_embeddings.weight[0]
-        states = embeddings.LayerNorm(states).to(self.dtype)
+        states = embeddings.LayerNorm(states).to(self.between)
         attend = attention(batch, self.model.config.num_attention_heads, self.dtype)
         for layer in self.layers:
             mixed = attend(layer.query_key_value(states))

@@ -6,13 +6,14 @@ import torch
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
 from torch import Tensor, nn
 
-from isogloss.encoders.batch import Batch, Layout, lay_out
-from isogloss.encoders.kernels import has_flat_attention
+from isogloss.encoders.attention import has_flash_attention
+from isogloss.encoders.batch import Batch, lay_out
 from isogloss.encoders.layers import Layers, can_pack, first_position
 from isogloss.encoders.network import Network
 from isogloss.encoders.tokens import Tokens
 
 _LONGEST = 8192  # for models that state no limit
+_SLOT_STEP = 16
 
 
 class TransformerNetwork(Network):
@@ -53,8 +54,12 @@ class TransformerNetwork(Network):
             return super().collate(tokens, dtype)
         config = self.transformer.config
         head_width = config.hidden_size // config.num_attention_heads
-        layout: Layout = "flat" if has_flat_attention(self.table.weight.device, dtype, head_width) else "packed"
-        return lay_out(tokens, layout, filler=self.filler, width_step=width_step)
+        if has_flash_attention(self.table.weight.device, dtype, head_width):
+            return lay_out(tokens, "flat", filler=self.filler)
+        # A CPU's flat layout is slow to take gradients through, and gains nothing for a lone sentence.
+        if self.table.weight.is_cpu and torch.is_inference_mode_enabled() and len(tokens) > 1 and tokens.lengths.all():
+            return lay_out(tokens, "flat", filler=self.filler, width_step=_SLOT_STEP)
+        return lay_out(tokens, "packed", filler=self.filler, width_step=width_step)
 
     def freeze(self, dtype: torch.dtype) -> Layers | None:
         with torch.no_grad():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytorch_lightning as pl
 import torch
@@ -38,6 +38,13 @@ class Assembly:
     constants: dict[str, Any]  # for each checkpoint
 
 
+class _Start(NamedTuple):
+    student: Network
+    added: dict[str, float]  # its new tokens
+    keep: bool  # whether it is held to the languages that it knew
+    unknown: list[str]  # the run's languages that it does not know
+
+
 def assemble(plan: Plan, clock: Clock, device: torch.device, saved: Saved | None) -> Assembly:
     settings, store = plan.settings, plan.store
     pl.seed_everything(settings.seed, verbose=False)
@@ -52,18 +59,15 @@ def assemble(plan: Plan, clock: Clock, device: torch.device, saved: Saved | None
         check_english(store, teachers[-1])
     # Only now: use clears a tokenizer's stored padding, and checkpoints hold the teacher's fingerprint without it.
     targets = Targets(store, *teachers) if teachers else None
-    original, unknown = None, []
+    original: Encoder | None = None
     if saved:
-        added, keep = saved["new_tokens"], saved.get("keep_known", False)
-        if added:
-            Vocabulary(student).extend(added)
+        start = _Start(student, saved["new_tokens"], saved.get("keep_known", False), unknown=[])
+        if start.added:
+            Vocabulary(student).extend(start.added)
     else:
-        original, added = Encoder(student.model, name=settings.student_name, precision=settings.precision), {}
-        keep = is_multilingual(original) if isinstance(settings.keep_known, str) else settings.keep_known
-        if keep or isinstance(settings.lexicon, str):
-            unknown = [code for code in store.languages if not knows(original, store, code)]
-        languages = store.languages if settings.lexicon is True else unknown if settings.lexicon else []
-        student, added = with_lexicon(original, store, languages, extend=settings.new_tokens, keep=keep)
+        original = Encoder(student.model, name=settings.student_name, precision=settings.precision)
+        start = _new_start(original, plan)
+    student, added, keep, unknown = start
 
     max_length = min(settings.max_length, student.model.max_seq_length)
     tokens, cut = open_tokens(store, student, max_length)
@@ -84,6 +88,17 @@ def assemble(plan: Plan, clock: Clock, device: torch.device, saved: Saved | None
     )
     identity = {"pairs": store.key, "teacher": targets.fingerprint if targets else None}
     return Assembly(module, data, targets, {"config": plan.config, "new_tokens": added, "keep_known": keep, **identity})
+
+
+def _new_start(original: Encoder, plan: Plan) -> _Start:
+    settings, store = plan.settings, plan.store
+    keep = is_multilingual(original) if settings.keep_known == "auto" else bool(settings.keep_known)
+    unknown = []
+    if keep or settings.lexicon == "auto":
+        unknown = [code for code in store.languages if not knows(original, store, code)]
+    languages = {True: store.languages, False: [], "auto": unknown}[settings.lexicon]
+    student, added = with_lexicon(original, store, languages, extend=settings.new_tokens, keep=keep)
+    return _Start(student, added, keep, unknown)
 
 
 def _student(plan: Plan, saved: Saved | None, how: dict[str, Any]) -> Network:

@@ -50,6 +50,8 @@ _NUMBERS = {
     "trainer.accumulate_grad_batches": (1, _INF, True, False),
     "trainer.log_every_n_steps": (1, _INF, True, False),
 }
+# key: its values beside true and false
+_SWITCHES = {"trust_remote_code": [], "new_tokens": [], "like_lengths": [], "lexicon": ["auto"], "keep_known": ["auto"]}
 
 
 @dataclass(frozen=True)
@@ -134,10 +136,10 @@ def read_settings(config: dict[str, Any]) -> Settings:
     precision = str(trainer.pop("precision"))
     check_choice("trainer.precision", precision, _PRECISIONS)
     check_choice("trainer.strategy", trainer.pop("strategy", "auto"), ("auto", "ddp"))
-    for key in ("trust_remote_code", "new_tokens", "like_lengths"):
-        check_switch(key, config[key])
-    for key in ("lexicon", "keep_known"):
-        check_switch(key, config[key], "auto")
+    switches: dict[str, Any] = {}
+    for key, others in _SWITCHES.items():
+        check_switch(key, config[key], *others)
+        switches[key] = {"true": True, "false": False, "auto": "auto"}[str(config[key]).lower()]
     check_choice("objective", config["objective"], ("distillation", "translation"))
     teacher = config["teacher"]["name"]
     if config["objective"] == "distillation" and not teacher:
@@ -150,11 +152,6 @@ def read_settings(config: dict[str, Any]) -> Settings:
         teachers=as_list(teacher or []),
         bilstm=BiLstmSettings(**config["bilstm"]),
         decoder=DecoderSettings(**config["decoder"]),
-        like_lengths=config["like_lengths"] is True,
-        trust_remote_code=config["trust_remote_code"] is True,
-        lexicon=config["lexicon"],
-        keep_known=config["keep_known"],
-        new_tokens=config["new_tokens"] is True,
         loss=LossSettings(**config["loss"]),
         optimizer=OptimizerSettings(**config["optimizer"]),
         precision=_PRECISIONS[precision],
@@ -163,4 +160,5 @@ def read_settings(config: dict[str, Any]) -> Settings:
         logger=config["logger"],
         trainer=trainer,
         **plain,
+        **switches,
     )
