@@ -44,6 +44,7 @@ def settings(student: str, teacher: str, folder: Path, steps: int) -> dict:
 
 
 def isogloss_rate(student: str, teacher: str, pairs: list) -> dict[str, float]:
+    from isogloss.training.clock import Clock
     from isogloss.training.fit import fit
     from isogloss.training.module import Lesson
     from isogloss.training.plan import make_plan
@@ -59,7 +60,9 @@ def isogloss_rate(student: str, teacher: str, pairs: list) -> dict[str, float]:
         step(module, *arguments)
         spans.append((began, shapes.now() if len(spans) + 1 in (WARM_STEPS, steps) else time.perf_counter()))
 
-    with TemporaryDirectory() as name, patch.object(Lesson, "optimizer_step", timed_step):
+    # An epoch is a few steps here, and the peer does not stop to save after one.
+    unbroken = patch.object(Clock, "_new_epoch", return_value=False)
+    with TemporaryDirectory() as name, patch.object(Lesson, "optimizer_step", timed_step), unbroken:
         os.environ |= {"ISOGLOSS_CACHE": f"{name}/cache", "ISOGLOSS_DATA": name}
         config = settings(student, teacher, Path(name), steps)
         Path(config["data"]["path"]).write_text("".join(map(tsv_line, pairs)), encoding="utf-8")

@@ -31,6 +31,7 @@ def int8_layers(network: Any, *, always: bool) -> Layers | None:
     # Tokens at random, the common ones more often, stand in for every other script.
     rng, tokenizer = np.random.default_rng(0), network.tokenizer
     draws = [len(tokenizer) ** rng.uniform(0.45, 1, count) for count in (1, 2, 3, 5, 8, 12) * 4]
+    draws += [ids[:1].repeat(12) for ids in draws]  # attention has nothing to average out in these
     sentences += ["", "7", "Hello", " ".join(sentences[:7]), *(tokenizer.decode(ids.astype(int)) for ids in draws)]
     sample, check = (network.collate(network.tokenize(texts)[0], torch.bfloat16) for texts in (sentences, unseen))
 
