@@ -1,8 +1,9 @@
-"""Encoding speed beside `SentenceTransformer.encode`: in float32, in bfloat16 and through its other back ends.
+"""Encoding speed beside `SentenceTransformer.encode`: in float32, tuned, and through its other back ends.
 
     ISOGLOSS_DATA=<folder> python benchmarks/encoding.py     real models; Tatoeba's and the UN's sentences
     python benchmarks/encoding.py --random                   random ones of the same shape, with no download
 
+Tuned, it runs in bfloat16 where the hardware has it, with its quickest attention kernel and batch size.
 --backends names the Python of an environment with sentence-transformers[onnx,openvino]. Contenders take turns, so
 that each round's ratio is from the same minute.
 """
@@ -29,7 +30,7 @@ from isogloss.files import data_dir
 from isogloss.terminal import table
 
 LONE_CALLS = 20
-COLUMNS = ("isogloss", "float32", "bfloat16", "OpenVINO", "ONNX int8")
+COLUMNS = ("isogloss", "float32", "tuned", "OpenVINO", "ONNX int8")
 
 
 def texts(count: int, *, at_random: bool) -> dict[str, list[str]]:
@@ -51,11 +52,11 @@ def seconds(encode, sentences: list[str]) -> float:
     return (shapes.now() - started) / calls
 
 
-def bfloat16_peers(name: str) -> dict[str, Callable]:
+def tuned_peers(name: str, dtype: torch.dtype) -> dict[str, Callable]:
     """With each attention kernel and batch size that might be the quickest."""
     peers = {}
     for attention in ("eager", "sdpa"):
-        model = SentenceTransformer(name, model_kwargs={"dtype": torch.bfloat16, "attn_implementation": attention})
+        model = SentenceTransformer(name, model_kwargs={"dtype": dtype, "attn_implementation": attention})
         model.encode(["warming up"] * 32)
         for size in (256, 1024) if torch.cuda.is_available() else (16, 32, 64):
             peers[f"{attention}, batches of {size}"] = partial(model.encode, batch_size=size)
@@ -63,7 +64,8 @@ def bfloat16_peers(name: str) -> dict[str, Callable]:
 
 
 def rows_for(name: str, inputs: dict[str, list[str]], options: argparse.Namespace) -> Iterator[list]:
-    ours, peers = isogloss.load(name), bfloat16_peers(name)
+    ours = isogloss.load(name)
+    peers = tuned_peers(name, ours.dtype)
     encoders = {"isogloss": ours.encode, "float32": SentenceTransformer(name).encode}
     with ExitStack() as stack:
         if options.backends:
@@ -74,8 +76,8 @@ def rows_for(name: str, inputs: dict[str, list[str]], options: argparse.Namespac
         for kind in options.kinds:
             sentences = inputs[kind]
             tried = {label: seconds(encode, sentences) for label, encode in peers.items()}
-            encoders["bfloat16"] = peers[best := min(tried, key=tried.get)]
-            print(f"On {kind}, the bfloat16 peer is quickest with {best}.", file=sys.stderr)
+            encoders["tuned"] = peers[best := min(tried, key=tried.get)]
+            print(f"On {kind}, the tuned peer is quickest with {best}.", file=sys.stderr)
             for label, encode in encoders.items():
                 encode(sentences[: 8 if label == "float32" else None])
             rounds = []

@@ -10,6 +10,8 @@ import transformers
 from sentence_transformers import SentenceTransformer, SentenceTransformerTrainer, SentenceTransformerTrainingArguments
 from sentence_transformers.sentence_transformer.losses import MSELoss
 
+from isogloss.hardware import has_native_bfloat16
+
 BATCH = 64
 
 
@@ -24,7 +26,7 @@ def train(
 ) -> SentenceTransformer:
     """One pass over `pairs`, after `warm_steps` spare ones, or until `after_step` returns true.
 
-    With `attention`, as an expert would tune it: bfloat16, that kernel, and batches of like length.
+    With `attention`, as an expert would tune it: that kernel, batches of like length and, if native, bfloat16.
     """
     model = SentenceTransformer(student, model_kwargs={"attn_implementation": attention} if attention else None)
     if attention:
@@ -50,7 +52,7 @@ def train(
             num_train_epochs=1,
             learning_rate=2e-5,
             warmup_steps=len(batches) // 10,
-            bf16=bool(attention),
+            bf16=bool(attention) and has_native_bfloat16(model.device),
             use_cpu=not torch.cuda.is_available(),
             report_to="none",
             save_strategy="no",

@@ -251,3 +251,10 @@ def test_several_teachers_are_joined(train, run_command, world, tiny_model, tmp_
     assert result.code == 0 and "teacher" not in result.out.replace(str(tmp_path), "")
     for path in (run / "model").rglob("*.safetensors"):
         assert path.stat().st_mode == (run / "model" / "README.md").stat().st_mode
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("'false'", False), ("'True'", True), ("AUTO", "auto"), ("false", False)])
+def test_a_switch_is_obeyed_however_it_is_typed(typed, meant):
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        settings = read_settings(OmegaConf.to_container(compose("train", [f"lexicon={typed}", f"keep_known={typed}"])))
+    assert (settings.lexicon, settings.keep_known) == (meant, meant)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
+from isogloss.evaluation import tatoeba
 from isogloss.evaluation.findings import Findings
 from isogloss.evaluation.retrieval import PairSet, score_sets, warn_near_chance
 from tests import tiny
@@ -77,3 +78,9 @@ def test_the_worst_miss_comes_first():
         ["swh", "C", "c", "a", -1, 1],
         ["swh", "A", "a", "b", pytest.approx(0.6), pytest.approx(0.8)],
     ]
+
+
+def test_a_sentence_that_rounding_moves_far_is_still_settled(data_dir, monkeypatch):
+    monkeypatch.setenv("ISOGLOSS_DATA", str(data_dir))
+    encoder = isogloss.load("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", precision="float")
+    assert score_sets(encoder, tatoeba.find(["aze"])[0])["aze"]["xx_to_en"] == pytest.approx(67.8)  # as MTEB has it

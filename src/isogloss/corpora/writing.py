@@ -63,7 +63,7 @@ def write_lines(
         with create_text(scratch) as file:
             for line in chain([tsv_line(header)] if header else [], lines):
                 file.write(line)
-                count += 1
+                count += line.count("\n")
         description = {"format": FORMAT, "columns": list(columns), "languages": list(languages)}
         flags = {"header": True} if header else {}
         write_json(sidecar_path(path), {**description, **flags, "model": model, "settings": dict(settings)})

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 _RIVALS = 8  # neighbours looked at for a close call
 _PROBES = 20  # pairs on which the rounding error is measured
+_SAFETY = 3  # a lead is two cosines, and some sentences move further than any in the sample
 _LEAST_DISTANCE = 0.1
 
 
@@ -99,10 +100,10 @@ def _distance(cosines: np.ndarray) -> np.ndarray:
 
 
 def _rounding(first: Side, second: Side, pairs: np.ndarray) -> float:
-    """A bound on how far low precision moves a lead: twice the worst move of a cosine among those of `pairs`."""
+    """A bound on how far low precision moves a lead, from the worst move of a cosine among those of `pairs`."""
     a, b = first.rows[pairs], second.rows[pairs]
     rough = first.vectors[a] @ second.vectors[b].T
     first.make_exact(a)
     second.make_exact(b)
     exact = first.vectors[a] @ second.vectors[b].T
-    return 2 * float((np.abs(exact - rough) / _distance(exact)).max())
+    return _SAFETY * float((np.abs(exact - rough) / _distance(exact)).max())

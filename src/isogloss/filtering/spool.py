@@ -1,14 +1,16 @@
 """Rows put aside on disk, so that they can be written out in another order without being held in memory."""
 
+import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import IO
 
 import numpy as np
 
 from isogloss.corpora.writing import tsv_line
 
-_STEP = 1 << 14
+_STEP = 256
 
 
 def write_all(file: IO[bytes], data: bytes) -> None:
@@ -20,7 +22,7 @@ def write_all(file: IO[bytes], data: bytes) -> None:
 
 class Spool:
     def __init__(self, file: IO[bytes]) -> None:
-        """`file` is empty and unbuffered: a buffer would be refilled for every row read."""
+        """`file` is empty and unbuffered, as rows are read from it directly."""
         self._file = file
         self._ends = array("q", [0])
 
@@ -30,9 +32,8 @@ class Spool:
         write_all(self._file, b"".join(lines))
 
     def lines(self, numbers: np.ndarray) -> Iterator[str]:
-        ends, seek, read = np.frombuffer(self._ends, np.int64), self._file.seek, self._file.read
+        """The rows with those numbers, many lines at a time."""
+        ends, read = np.frombuffer(self._ends, np.int64), partial(os.pread, self._file.fileno())
         for first in range(0, len(numbers), _STEP):
             some = numbers[first : first + _STEP]
-            for start, end in zip(ends[some].tolist(), ends[some + 1].tolist(), strict=True):
-                seek(start)
-                yield read(end - start).decode()
+            yield b"".join(map(read, (ends[some + 1] - ends[some]).tolist(), ends[some].tolist())).decode()
