@@ -49,7 +49,7 @@ def peer_score(budget: float, count: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--steps", type=int, default=10, help="of our run")
-    parser.add_argument("--peer-rate", type=float, default=32, help="pairs a second, which sizes the peer's schedule")
+    parser.add_argument("--peer-rate", type=float, default=48, help="pairs a second, which sizes the peer's schedule")
     parser.add_argument("--runs", type=int, default=3, help="of ours; the peer runs once")
     options = parser.parse_args()
     times, scores = [], []

@@ -86,7 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--random", action="store_true", help="random models and sentences")
     parser.add_argument("--steps", type=int, default=16, help="batches of pairs")
-    parser.add_argument("--documented-steps", type=int, default=2, help="for the untuned peer, which is slow on a CPU")
+    parser.add_argument("--documented-steps", type=int, default=3, help="for the untuned peer, which is slow on a CPU")
     parser.add_argument("--attention", nargs="*", default=["eager", "sdpa"], help="the tuned peer's kernels")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
