@@ -1,4 +1,4 @@
-"""What a user of the peers would write in place of our commands, tuned: bfloat16 and their quickest settings.
+"""What a user of the peers would write in place of our commands, tuned: bfloat16 and eager attention.
 
 python commands.py MODEL tatoeba FOLDER LANGUAGE...
 python commands.py MODEL mine SOURCE TARGET OUT
