@@ -25,9 +25,15 @@ def check_choice(key: str, value: object, choices: Collection[str]) -> None:
         raise UserError(f"{key}={value} is unknown; choose from {', '.join(choices)}")
 
 
-def check_switch(key: str, value: object, *others: str) -> None:
-    """Refuse anything but true, false and `others`."""
-    check_choice(key, str(value).lower(), [*others, "true", "false"])
+def as_switch(key: str, value: object, *others: str) -> bool | str:
+    """True, false or one of `others`, however it is quoted or capitalised. Left as text, "false" would count as true.
+
+    >>> as_switch("lexicon", "False", "auto"), as_switch("lexicon", "AUTO", "auto")
+    (False, 'auto')
+    """
+    word = str(value).lower()
+    check_choice(key, word, [*others, "true", "false"])
+    return word if word in others else word == "true"
 
 
 def check_number(key: str, value: object, *, low: float, high: float = float("inf"), whole: bool = False) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from isogloss.cli.runner import job_folder, run
-from isogloss.errors import UserError, check_choice, check_switch
+from isogloss.errors import UserError, check_choice
 
 USAGE = """\
 Write a model as a small sentence-transformers folder, with a card that gives its measured scores.
@@ -41,8 +41,7 @@ def export_model(config: dict[str, Any]) -> None:
     out = job_folder(config["out"]).resolve()
     _check_free(out)
     check_choice("dtype", config["dtype"], ("float16", "float32"))
-    check_switch("onnx", config["onnx"])
-    if with_onnx := config["onnx"] is True:
+    if with_onnx := config["onnx"]:
         need_onnx("onnx=true", "onnx", "onnxruntime", "onnxscript")
     options = ReadOptions(config["languages"], config["columns"], config["encoding"])
     corpora = local_corpora(config["vocabulary"], options) if config["vocabulary"] else []

@@ -11,10 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from isogloss.errors import UserError, first_line, suggestion
+from isogloss.errors import UserError, as_switch, first_line, suggestion
 from isogloss.nested import flatten
 
 Command = Callable[[dict[str, Any]], None]
+_CONF = Path(__file__).parents[1] / "conf"
 
 
 def run(name: str, function: Command, *, usage: str, text_keys: Collection[str]) -> None:
@@ -90,18 +91,26 @@ def _launch(name: str, function: Command) -> None:
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
-    @hydra.main(config_path=str(Path(__file__).parents[1] / "conf"), config_name=name, version_base="1.3")
+    @hydra.main(config_path=str(_CONF), config_name=name, version_base="1.3")
     def job(config: Any) -> None:
         with _one_line_errors():  # an error that reached Hydra would get a second line
             if missing := sorted(OmegaConf.missing_keys(config)):
                 raise UserError(f"{' and '.join(f'{key}=' for key in missing)} must be given; see --help")
             plain: Any = OmegaConf.to_container(config, resolve=True)
-            function(plain)
+            function(plain | {key: as_switch(key, plain[key]) for key in _switches(name)})
 
     try:
         job()
     except (HydraException, OmegaConfBaseException) as error:
         raise UserError(_explain(error, name)) from error
+
+
+def _switches(name: str) -> list[str]:
+    """The keys whose default is true or false."""
+    from omegaconf import OmegaConf
+
+    defaults: Any = OmegaConf.to_container(OmegaConf.load(_CONF / f"{name}.yaml"))
+    return [key for key, value in defaults.items() if isinstance(value, bool)]
 
 
 def _explain(error: Exception, name: str) -> str:
@@ -122,6 +131,6 @@ def _known_keys(name: str) -> list[str]:
     from hydra import compose, initialize_config_dir
     from omegaconf import OmegaConf
 
-    with initialize_config_dir(str(Path(__file__).parents[1] / "conf"), version_base="1.3"):
+    with initialize_config_dir(str(_CONF), version_base="1.3"):
         defaults: Any = OmegaConf.to_container(compose(name))
     return [*defaults, *flatten(defaults)]

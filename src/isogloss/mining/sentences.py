@@ -14,7 +14,7 @@ from isogloss.corpora.naming import side_of
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.text import read_lines
 from isogloss.corpora.wording import wording
-from isogloss.errors import UserError
+from isogloss.errors import UserError, as_switch
 from isogloss.terminal import warn
 
 _STARTS_WITH_ID = re.compile(r"[^\s\d]*\d\S*\t")
@@ -60,8 +60,7 @@ class Sentences:
 
 def read_sentences(path: Path, *, ids: bool | str = "auto", encoding: str | None = None) -> Sentences:
     """Check a whole file. With `ids="auto"`, it has ids if most of its first lines start with one."""
-    if not (isinstance(ids, bool) or ids == "auto"):
-        raise UserError(f"ids={ids} is unknown; choose from auto, true, false")
+    ids = as_switch("ids", ids, "auto")
     has_ids = _mostly(read_lines(path, encoding=encoding), _STARTS_WITH_ID.match) if ids == "auto" else bool(ids)
     if ids == "auto" and not has_ids and _mostly(read_lines(path, encoding=encoding), _ID_THEN_COMMA.match):
         raise UserError(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from isogloss.corpora.options import as_list
-from isogloss.errors import UserError, check_choice, check_number, check_switch
+from isogloss.errors import UserError, as_switch, check_choice, check_number
 from isogloss.nested import flatten
 
 # Lightning's names for precision, and ours. The encoder casts for itself, so Lightning always runs in float32.
@@ -136,10 +136,7 @@ def read_settings(config: dict[str, Any]) -> Settings:
     precision = str(trainer.pop("precision"))
     check_choice("trainer.precision", precision, _PRECISIONS)
     check_choice("trainer.strategy", trainer.pop("strategy", "auto"), ("auto", "ddp"))
-    switches: dict[str, Any] = {}
-    for key, others in _SWITCHES.items():
-        check_switch(key, config[key], *others)
-        switches[key] = {"true": True, "false": False, "auto": "auto"}[str(config[key]).lower()]
+    switches: dict[str, Any] = {key: as_switch(key, config[key], *others) for key, others in _SWITCHES.items()}
     check_choice("objective", config["objective"], ("distillation", "translation"))
     teacher = config["teacher"]["name"]
     if config["objective"] == "distillation" and not teacher:
