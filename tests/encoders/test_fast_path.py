@@ -59,7 +59,7 @@ def test_gradients_match(folder, device, dtype, tolerance):
     features = {k: v.to(device) if torch.is_tensor(v) else v for k, v in model.preprocess(TEXTS).items()}
     plain = gradients(model(features)["sentence_embedding"])
     network = network_of(model)
-    batch = network.collate(network.tokenize(TEXTS)[0], dtype, width_step=32).to(torch.device(device))
+    batch = network.collate(network.tokenize(TEXTS)[0], dtype, width_step=32, training=True).to(torch.device(device))
     fast = gradients(network(batch, dtype, words=network.table(batch.ids)))
     assert fast.keys() == plain.keys()
     if model[1].pooling_mode == "max" and dtype == torch.bfloat16:

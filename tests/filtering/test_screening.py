@@ -13,7 +13,7 @@ def screen(path, **options):
     with TemporaryFile(buffering=0) as file:
         spool = Spool(file)
         found = screening.screen(open_pairs(path, ReadOptions(["eng", "swh"])), Rules(), spool, **options)
-        return found, [line.split("\t") for line in "".join(spool.lines(found.spool_rows)).splitlines()]
+        return found, [line.split("\t") for line in "".join(spool.blocks(found.spool_rows)).splitlines()]
 
 
 @pytest.fixture

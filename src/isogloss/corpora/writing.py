@@ -39,13 +39,13 @@ def tsv_line(row: Sequence[object]) -> str:
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[object]], **description: Any) -> int:
-    """`write_lines`, for rows of cells."""
-    return write_lines(path, map(tsv_line, rows), **description)
+    """`write_blocks`, for rows of cells."""
+    return write_blocks(path, map(tsv_line, rows), **description)
 
 
-def write_lines(
+def write_blocks(
     path: Path,
-    lines: Iterable[str],
+    blocks: Iterable[str],
     *,
     columns: Sequence[str | None],
     languages: Sequence[str | None],
@@ -53,7 +53,7 @@ def write_lines(
     model: str | None,
     settings: Mapping[str, Any],
 ) -> int:
-    """Write `lines` of TSV and their sidecar, whole or not at all, and return how many there were.
+    """Write `blocks` of TSV lines and their sidecar, whole or not at all, and return the number of lines.
 
     `columns` names each column, with "source" and "target" among the names, and `languages` are those two's.
     A name that ends in .gz, .bz2 or .xz gives a compressed file.
@@ -61,9 +61,9 @@ def write_lines(
     count = 0
     with whole_file(path) as scratch:
         with create_text(scratch) as file:
-            for line in chain([tsv_line(header)] if header else [], lines):
-                file.write(line)
-                count += line.count("\n")
+            for block in chain([tsv_line(header)] if header else [], blocks):
+                file.write(block)
+                count += block.count("\n")
         description = {"format": FORMAT, "columns": list(columns), "languages": list(languages)}
         flags = {"header": True} if header else {}
         write_json(sidecar_path(path), {**description, **flags, "model": model, "settings": dict(settings)})

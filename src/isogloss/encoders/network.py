@@ -74,7 +74,7 @@ class Network(nn.Module, ABC):
         limit = self.model.max_seq_length
         return tokenize(self.tokenizer, sentences, min(max_length or limit, limit))
 
-    def collate(self, tokens: Tokens, dtype: torch.dtype, *, width_step: int = 1) -> Batch:
+    def collate(self, tokens: Tokens, dtype: torch.dtype, *, width_step: int = 1, training: bool = False) -> Batch:
         return lay_out(tokens, "padded", filler=self.filler)
 
     def freeze(self, dtype: torch.dtype) -> Any:

@@ -49,7 +49,7 @@ class TransformerNetwork(Network):
     def table(self) -> nn.Embedding:
         return self.transformer.get_input_embeddings()
 
-    def collate(self, tokens: Tokens, dtype: torch.dtype, *, width_step: int = 1) -> Batch:
+    def collate(self, tokens: Tokens, dtype: torch.dtype, *, width_step: int = 1, training: bool = False) -> Batch:
         if not self.packs:
             return super().collate(tokens, dtype)
         config = self.transformer.config
@@ -57,7 +57,7 @@ class TransformerNetwork(Network):
         if has_flash_attention(self.table.weight.device, dtype, head_width):
             return lay_out(tokens, "flat", filler=self.filler)
         # A CPU's flat layout is slow to take gradients through, and gains nothing for a lone sentence.
-        if self.table.weight.is_cpu and torch.is_inference_mode_enabled() and len(tokens) > 1 and tokens.lengths.all():
+        if self.table.weight.is_cpu and not training and len(tokens) > 1 and tokens.lengths.all():
             return lay_out(tokens, "flat", filler=self.filler, width_step=_SLOT_STEP)
         return lay_out(tokens, "packed", filler=self.filler, width_step=width_step)
 

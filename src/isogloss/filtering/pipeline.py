@@ -11,7 +11,7 @@ import numpy as np
 
 from isogloss.corpora.reading import PairFile
 from isogloss.corpora.streams import create_text
-from isogloss.corpora.writing import write_lines
+from isogloss.corpora.writing import write_blocks
 from isogloss.files import whole_file
 from isogloss.filtering.rules import PASSED, RULES, Rules
 from isogloss.filtering.screening import Screened, screen
@@ -75,9 +75,9 @@ def filter_pairs(
         best = selection.apply(scores, screened.words)
         if scores_out:
             _write_scores(stack.enter_context(whole_file(scores_out)), screened, scores)
-        write_lines(
+        write_blocks(
             out,
-            spool.lines(screened.spool_rows[best]),
+            spool.blocks(screened.spool_rows[best]),
             columns=pairs.columns,
             languages=pairs.languages,
             header=pairs.header,

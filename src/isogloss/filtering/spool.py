@@ -31,8 +31,8 @@ class Spool:
         self._ends.frombytes((np.fromiter(map(len, lines), np.int64).cumsum() + self._ends[-1]).tobytes())
         write_all(self._file, b"".join(lines))
 
-    def lines(self, numbers: np.ndarray) -> Iterator[str]:
-        """The rows with those numbers, many lines at a time."""
+    def blocks(self, numbers: np.ndarray) -> Iterator[str]:
+        """The rows with those numbers, as text of many lines at a time."""
         ends, read = np.frombuffer(self._ends, np.int64), partial(os.pread, self._file.fileno())
         for first in range(0, len(numbers), _STEP):
             some = numbers[first : first + _STEP]

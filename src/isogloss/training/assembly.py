@@ -60,14 +60,14 @@ def assemble(plan: Plan, clock: Clock, device: torch.device, saved: Saved | None
     # Only now: use clears a tokenizer's stored padding, and checkpoints hold the teacher's fingerprint without it.
     targets = Targets(store, *teachers) if teachers else None
     original: Encoder | None = None
+    unknown: list[str] = []
     if saved:
-        start = _Start(student, saved["new_tokens"], saved.get("keep_known", False), unknown=[])
-        if start.added:
-            Vocabulary(student).extend(start.added)
+        added, keep = saved["new_tokens"], saved.get("keep_known", False)
+        if added:
+            Vocabulary(student).extend(added)
     else:
         original = Encoder(student.model, name=settings.student_name, precision=settings.precision)
-        start = _new_start(original, plan)
-    student, added, keep, unknown = start
+        student, added, keep, unknown = _new_start(original, plan)
 
     max_length = min(settings.max_length, student.model.max_seq_length)
     tokens, cut = open_tokens(store, student, max_length)

@@ -89,7 +89,7 @@ class PairData(pl.LightningDataModule):
         vocabulary = np.union1d(tokens.ids, [self.student.filler]).astype(np.int64)
         for share in range(trainer.global_rank * passes, (trainer.global_rank + 1) * passes):
             chosen = np.arange(share, len(tokens), count)
-            batch = self.student.collate(tokens.take(chosen), self.dtype, width_step=_WIDTH_STEP)
+            batch = self.student.collate(tokens.take(chosen), self.dtype, width_step=_WIDTH_STEP, training=True)
             yield Share(
                 batch=batch.to(device),
                 goals=goals(places[chosen]),
