@@ -17,6 +17,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from shapes import spread
+
 from isogloss.corpora.languages import spellings
 from isogloss.corpora.text import read_lines
 from isogloss.files import data_dir
@@ -88,9 +90,8 @@ def main() -> None:
             runs = [[timed(command) for command in commands.values()] for _ in range(args.runs)]
             for tool, its_runs in zip(commands, zip(*runs, strict=True), strict=True):
                 seconds, memory = zip(*its_runs, strict=True)
-                spread = f"{min(seconds):.1f} to {max(seconds):.1f}"
-                rows.append((tool, size, median(seconds), spread, round(size / median(seconds)), round(max(memory))))
-    print(table(["tool", "pairs", "seconds", "range", "pairs/s", "peak MB"], rows))
+                rows.append((tool, size, spread(seconds), round(size / median(seconds)), round(max(memory))))
+    print(table(["tool", "pairs", "seconds", "pairs/s", "peak MB"], rows))
 
 
 if __name__ == "__main__":

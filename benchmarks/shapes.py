@@ -7,15 +7,18 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
+from importlib.resources import files
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import yaml
 
 from isogloss.process import peak_memory_gb
 
 # An expert would stop glibc from returning large blocks to the system, as isogloss does for itself.
 ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
+BATCH = 64  # pairs in a training step
 NAMES = {
     "teacher": "sentence-transformers/all-MiniLM-L6-v2",
     "minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -28,6 +31,11 @@ _SHAPES = {
     "labse": (501_153, 768, 12, "cls"),
 }
 _WORDS = 30_000
+
+
+def config(name: str) -> dict:
+    """One of the package's configuration files, without Hydra."""
+    return yaml.safe_load((files("isogloss") / f"conf/{name}.yaml").read_text())
 
 
 def random_model(name: str, folder: Path) -> str:

@@ -21,8 +21,6 @@ from isogloss.corpora.sources import training_data
 from isogloss.evaluation import tatoeba
 from isogloss.terminal import table
 
-TEACHER = "sentence-transformers/paraphrase-MiniLM-L12-v2"  # the paper's, and `student=minilm`'s
-
 
 def peer_score(budget: float, count: int) -> tuple[float, float]:
     """Its seconds and its score, after `count` pairs or once `budget` has passed."""
@@ -41,7 +39,8 @@ def peer_score(budget: float, count: int) -> tuple[float, float]:
         times.append(time.perf_counter())
         return times[-1] - times[0] > budget
 
-    model = train(shapes.NAMES["minilm"], TEACHER, pairs, attention="eager", after_step=is_over)
+    recipe = shapes.config("student/minilm")
+    model = train(recipe["student"]["name"], recipe["teacher"]["name"], pairs, attention="eager", after_step=is_over)
     scores = score_sets(Encoder(model, name="peer", precision="float"), tatoeba.find(data.languages)[0], exact=False)
     return times[-1] - times[0], scores["mean"]
 

@@ -11,29 +11,24 @@ import argparse
 import os
 import random
 import time
-from importlib.resources import files
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import shapes
-import yaml
+from shapes import BATCH
 
 from isogloss.corpora.sources import training_data
 from isogloss.corpora.writing import tsv_line
 from isogloss.terminal import table
 
-BATCH = 64
 WARM_STEPS = 3
 
 
 def settings(student: str, teacher: str, folder: Path, steps: int) -> dict:
     """The defaults, less whatever would give us other work than the peer's."""
-    config, preset, loss = (
-        yaml.safe_load((files("isogloss") / f"conf/{name}.yaml").read_text())
-        for name in ("train", "student/minilm", "loss/contrastive")
-    )
+    config, preset, loss = map(shapes.config, ("train", "student/minilm", "loss/contrastive"))
     config["optimizer"] |= preset["optimizer"]
     config["loss"] |= loss
     config["logger"]["name"] = "csv"

@@ -12,7 +12,10 @@ import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.evaluation import TranslationEvaluator
 
-BATCH = 64
+
+def batch_size(sentences: list[str]) -> int:
+    """The quickest of those that `encoding.py` tries."""
+    return 16 if np.mean([len(text) for text in sentences]) > 80 else 64
 
 
 def lines(path: Path | str) -> list[str]:
@@ -21,8 +24,8 @@ def lines(path: Path | str) -> list[str]:
 
 def tatoeba(model: SentenceTransformer, folder: str, *languages: str) -> None:
     for code in languages:
-        sides = (lines(Path(folder, f"tatoeba.{code}-eng.{side}")) for side in ("eng", code))
-        print(code, TranslationEvaluator(*sides, batch_size=BATCH)(model))
+        sides = [lines(Path(folder, f"tatoeba.{code}-eng.{side}")) for side in ("eng", code)]
+        print(code, TranslationEvaluator(*sides, batch_size=batch_size(sides[0]))(model))
 
 
 def mine(model: SentenceTransformer, source: str, target: str, out: str) -> None:
@@ -30,7 +33,9 @@ def mine(model: SentenceTransformer, source: str, target: str, out: str) -> None
     import faiss
 
     texts = [list(dict.fromkeys(lines(path))) for path in (source, target)]
-    vectors = [model.encode(side, batch_size=BATCH, normalize_embeddings=True).astype(np.float32) for side in texts]
+    vectors = [
+        model.encode(side, batch_size=batch_size(side), normalize_embeddings=True).astype(np.float32) for side in texts
+    ]
     (cosines, found), (back_cosines, back) = (
         faiss.knn(queries, keys, 4, faiss.METRIC_INNER_PRODUCT) for queries, keys in (vectors, vectors[::-1])
     )

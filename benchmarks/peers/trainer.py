@@ -9,10 +9,9 @@ import torch
 import transformers
 from sentence_transformers import SentenceTransformer, SentenceTransformerTrainer, SentenceTransformerTrainingArguments
 from sentence_transformers.sentence_transformer.losses import MSELoss
+from shapes import BATCH
 
 from isogloss.hardware import has_native_bfloat16
-
-BATCH = 64
 
 
 def train(
