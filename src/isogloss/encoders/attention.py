@@ -11,6 +11,9 @@ from isogloss.encoders.batch import Batch
 # From joined queries, keys and values [slots, 3 * d] to [slots, d].
 Attend = Callable[[Tensor], Tensor]
 
+_WIDE = 24  # tokens, from which other kernels are the quickest for a softmax on a CPU
+_RANGE = 1e30  # bfloat16 reaches 3e38, which leaves room for the values
+
 
 def has_flash_attention(device: torch.device, dtype: torch.dtype, head_width: int) -> bool:
     """Whether FlashAttention's variable-length kernel applies."""
@@ -65,14 +68,22 @@ def _mix(split: Tensor, mask: Tensor | None) -> Tensor:
     # At sentence lengths, plain products beat the CPU's fused bfloat16 kernel: by 5x in the backward pass.
     queries, keys, values = split.contiguous().unbind()
     scores, scale = queries @ keys.mT, queries.shape[-1] ** -0.5
-    return _softmax(scores.mul_(scale) if mask is None else torch.add(mask, scores, alpha=scale)) @ values
+    scores = scores.mul_(scale) if mask is None else torch.add(mask, scores, alpha=scale)
+    if scores.shape[-1] >= _WIDE and not scores.requires_grad:
+        # Twice as quick as a softmax: no maximum is taken off unless it has to be, and there is less to divide.
+        weights = scores.exp()
+        sums = weights @ weights.new_ones(weights.shape[-1], 1)
+        least, most = sums.aminmax()
+        if least.item() > 1 / _RANGE and most.item() < _RANGE:
+            return (weights @ values).div_(sums)
+    return _softmax(scores) @ values
 
 
 def _softmax(scores: Tensor) -> Tensor:
     """Of bfloat16 on a CPU, whose kernel is slow unless the last axis fills its vector registers."""
     if scores.shape[-1] % 32 == 0:
         return scores.softmax(-1)
-    if scores.shape[-1] < 24:
+    if scores.shape[-1] < _WIDE:
         return scores.movedim(-1, 0).contiguous().softmax(0).movedim(0, -1).contiguous()
     return scores.float().softmax(-1).bfloat16()
 
