@@ -55,20 +55,6 @@ def test_close_calls_give_the_exact_score(seed):
     assert scores["en_to_xx"] == pytest.approx(100 * (best == np.arange(80)).mean())
 
 
-def test_sets_that_are_settled_together_get_their_own_exact_scores(monkeypatch):
-    monkeypatch.setattr("isogloss.evaluation.retrieval._TOGETHER", 3)
-    rng, sets, vectors = np.random.default_rng(0), {}, {}
-    english = {f"a{row}": vector for row, vector in enumerate(rng.normal(size=(80, 16)))}
-    for name, size in zip("vwxyz", (80, 30, 1, 60, 80), strict=True):
-        shared = rng.permutation(list(english))[:size].tolist()
-        sets[name] = PairSet(shared, [name + text for text in shared])
-        vectors |= {name + text: english[text] + 1.5 * rng.normal(size=16) for text in shared}
-    exact = Table(english | vectors)
-    rough = Table({text: vector + 0.03 * rng.normal(size=16) for text, vector in exact.vectors.items()}, exact)
-    results = score_sets(rough, sets)
-    assert all(results[name] == score_pairs(exact, pairs) for name, pairs in sets.items())
-
-
 def test_english_that_sets_share_is_encoded_once():
     encoder = Table({"yes": [1, 0], "no": [0, 1], "ndiyo": [1, 0.1], "hapana": [0.1, 1], "oo": [0, 1], "hindi": [1, 0]})
     sets = {"swh": PairSet(["yes", "no"], ["ndiyo", "hapana"]), "tgl": PairSet(["no", "yes"], ["hindi", "oo"])}

@@ -1,7 +1,6 @@
 """Each sentence's nearest neighbour on the other side, right or wrong as in float32, at nearly bfloat16's speed."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -42,23 +41,12 @@ class Side:
         self.vectors = memo(self.texts)
         self.is_exact = np.full(len(distinct), memo.exact is None)
 
-    def rough(self, rows: np.ndarray) -> "_Rough":
-        return _Rough(self, np.unique(rows[~self.is_exact[rows]]))
-
-
-class _Rough(NamedTuple):
-    """Sentences that are wanted in float32, and are not yet."""
-
-    side: Side
-    rows: np.ndarray
-
-    @property
-    def texts(self) -> list[str]:
-        return [self.side.texts[row] for row in self.rows]
-
-
-# Work that stops whenever it needs some sentences to be made exact.
-_Wants = Iterator[list[_Rough]]
+    def make_exact(self, rows: np.ndarray) -> bool:
+        """Encode `rows` again in float32, and say whether any needed it."""
+        rows = np.unique(rows[~self.is_exact[rows]])
+        if len(rows) and self.memo.exact:
+            self.vectors[rows], self.is_exact[rows] = self.memo.exact([self.texts[row] for row in rows]), True
+        return bool(len(rows))
 
 
 class _Calls(NamedTuple):
@@ -73,42 +61,26 @@ class _Calls(NamedTuple):
         return np.abs(self.leads.max(axis=1))
 
 
-def retrieve(sets: Sequence[tuple[Side, Side]]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each set, the distinct sentence that each pair finds on the second side, and on the first.
-
-    The sets are settled in step, as a few large calls to the encoder take less time than many small ones.
-    """
-    calls = [[_call(*way, np.arange(len(sides[0].rows))) for way in (sides, sides[::-1])] for sides in sets]
-    for wants in zip_longest(*map(_settle_both_ways, sets, calls), fillvalue=[]):
-        _make_exact([rough for some in wants for rough in some if len(rough.rows)])
-    return [(ahead.found[:, 0], back.found[:, 0]) for ahead, back in calls]
-
-
-def _make_exact(wanted: list[_Rough]) -> None:
-    for exact in dict.fromkeys(rough.side.memo.exact for rough in wanted):
-        assert exact
-        own = [rough for rough in wanted if rough.side.memo.exact is exact]
-        exact.learn(text for rough in own for text in rough.texts)
-        for rough in own:
-            rough.side.vectors[rough.rows], rough.side.is_exact[rough.rows] = exact(rough.texts), True
-
-
-def _settle_both_ways(sides: tuple[Side, Side], calls: list[_Calls]) -> _Wants:
-    if any(side.memo.exact for side in sides):
+def retrieve(first: Side, second: Side) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct sentence that each pair finds on the second side, and on the first."""
+    ways, pairs = [(first, second), (second, first)], np.arange(len(first.rows))
+    calls = [_call(*way, pairs) for way in ways]
+    if first.memo.exact or second.memo.exact:
         # The closest calls would be encoded again in any case, so they are the sample.
-        rounding = yield from _rounding(*sides, np.argsort(np.minimum(calls[0].gaps, calls[1].gaps))[:_PROBES])
-        yield from _settle(*sides, calls[0], rounding)
-        yield from _settle(*sides[::-1], calls[1], rounding)
+        rounding = _rounding(first, second, np.argsort(np.minimum(calls[0].gaps, calls[1].gaps))[:_PROBES])
+        for way, its_calls in zip(ways, calls, strict=True):
+            _settle(*way, its_calls, rounding)
+    return calls[0].found[:, 0], calls[1].found[:, 0]
 
 
-def _settle(queries: Side, keys: Side, calls: _Calls, rounding: float) -> _Wants:
+def _settle(queries: Side, keys: Side, calls: _Calls, rounding: float) -> None:
     """Where `rounding` could decide between the right answer and another, call again with those sentences exact."""
     while len(close := np.flatnonzero(calls.gaps <= rounding)):
         rivals = calls.found[close][calls.leads[close] >= -rounding]
-        wanted = [queries.rough(queries.rows[close]), keys.rough(np.concatenate([keys.rows[close], rivals]))]
-        yield wanted
+        changed = queries.make_exact(queries.rows[close])
+        changed |= keys.make_exact(np.concatenate([keys.rows[close], rivals]))
         calls.found[close], calls.leads[close] = _call(queries, keys, close)
-        if not any(len(rough.rows) for rough in wanted):
+        if not changed:
             return
 
 
@@ -127,10 +99,11 @@ def _distance(cosines: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(2 - 2 * cosines, _LEAST_DISTANCE**2))
 
 
-def _rounding(first: Side, second: Side, pairs: np.ndarray) -> Generator[list[_Rough], None, float]:
+def _rounding(first: Side, second: Side, pairs: np.ndarray) -> float:
     """A bound on how far low precision moves a lead, from the worst move of a cosine among those of `pairs`."""
     a, b = first.rows[pairs], second.rows[pairs]
     rough = first.vectors[a] @ second.vectors[b].T
-    yield [first.rough(a), second.rough(b)]
+    first.make_exact(a)
+    second.make_exact(b)
     exact = first.vectors[a] @ second.vectors[b].T
     return _SAFETY * float((np.abs(exact - rough) / _distance(exact)).max())

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
     from isogloss.evaluation.findings import Findings
 
-_TOGETHER = 32  # sets whose close calls are settled in step
 _COLUMNS = {"pairs": "pairs", "en_to_xx": "en to xx", "xx_to_en": "xx to en", "accuracy": "accuracy"}
 
 
@@ -47,32 +46,19 @@ def score_sets(
     if teachers:
         teachers.learn((text for pairs in sets.values() for text in pairs.english), show_progress=True)
     results: dict[str, Any] = {}
-    named = list(sets.items())
-    with progress("scoring", total=len(sets), unit="sets") as bar:
-        for start in range(0, len(named), _TOGETHER):
-            some = dict(named[start : start + _TOGETHER])
-            results |= _score(some, memo, teachers, findings)
-            bar.update(len(some))
-    return results | {"mean": float(np.mean([scores["accuracy"] for scores in results.values()]))}
-
-
-def _score(
-    sets: Mapping[str, PairSet], memo: Memo, teachers: Memo | None, findings: "Findings | None"
-) -> dict[str, dict[str, float]]:
-    results = {}
-    sides = [(Side(pairs.english, memo), Side(pairs.other, memo)) for pairs in sets.values()]
-    for name, (english, other), (ahead, back) in zip(sets, sides, retrieve(sides), strict=True):
+    for name, pairs in progress("scoring", total=len(sets), unit="sets", iterable=sets.items()):
+        english, other = Side(pairs.english, memo), Side(pairs.other, memo)
+        ahead, back = retrieve(english, other)
         forward, backward = _accuracy(ahead, other), _accuracy(back, english)
         scores = {"en_to_xx": forward, "xx_to_en": backward, "accuracy": (forward + backward) / 2}
         results[name] = scores | {"pairs": len(other.rows)}
         if findings:
-            found = np.unique(english.rows, return_index=True)[1][back]
-            findings.add(name, sets[name], english.vectors[english.rows], other.vectors[other.rows], found)
-    if teachers:
-        sides = [(Side(pairs.english, teachers), Side(pairs.other, memo)) for pairs in sets.values()]
-        for name, (index, _), (_, back) in zip(sets, sides, retrieve(sides), strict=True):
-            results[name]["xx_to_teacher"] = _accuracy(back, index)
-    return results
+            first_pairs = np.unique(english.rows, return_index=True)[1]
+            findings.add(name, pairs, english.vectors[english.rows], other.vectors[other.rows], first_pairs[back])
+        if teachers:
+            index = Side(pairs.english, teachers)
+            results[name]["xx_to_teacher"] = _accuracy(retrieve(index, Side(pairs.other, memo))[1], index)
+    return results | {"mean": float(np.mean([scores["accuracy"] for scores in results.values()]))}
 
 
 def warn_near_chance(results: Mapping[str, Any]) -> None:
