@@ -4,6 +4,7 @@ ISOGLOSS_DATA=<folder> python benchmarks/commands.py
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -31,7 +32,7 @@ QUICK = {
 
 def seconds(*command: object, status: int = 0, **variables: str) -> float:
     with TemporaryDirectory() as folder:
-        environment = os.environ | variables | {"ISOGLOSS_CACHE": folder, "ISOGLOSS_DATA": str(data_dir().resolve())}
+        environment = os.environ | {"ISOGLOSS_CACHE": folder, "ISOGLOSS_DATA": str(data_dir().resolve())} | variables
         started = time.perf_counter()
         done = subprocess.run(list(map(str, command)), cwd=folder, env=environment, capture_output=True, text=True)
         if done.returncode != status:
@@ -41,6 +42,13 @@ def seconds(*command: object, status: int = 0, **variables: str) -> float:
 
 def ours(name: str) -> Path:
     return Path(sys.executable).with_name(f"isogloss-{name}")
+
+
+def trained(*keys: str, **variables: str) -> tuple[float, float]:
+    """A training run's seconds, and the Tatoeba mean of the checkpoint that it chose."""
+    with TemporaryDirectory() as out:
+        taken = seconds(ours("train"), *keys, f"out={out}", WANDB_MODE="offline", **variables)
+        return taken, json.loads(Path(out, "summary.json").read_text())["best"]["tatoeba/mean"]
 
 
 def main() -> None:

@@ -7,15 +7,12 @@ equally from each language. Only its steps are timed: not loading, the teacher's
 """
 
 import argparse
-import json
 import random
 import time
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import shapes
-from commands import ours, seconds
+from commands import trained
 
 from isogloss.corpora.sources import training_data
 from isogloss.evaluation import tatoeba
@@ -51,12 +48,8 @@ def main() -> None:
     parser.add_argument("--peer-rate", type=float, default=48, help="pairs a second, which sizes the peer's schedule")
     parser.add_argument("--runs", type=int, default=3, help="of ours; the peer runs once")
     options = parser.parse_args()
-    times, scores = [], []
-    for seed in range(options.runs):
-        with TemporaryDirectory() as out:
-            keys = "student=minilm", f"trainer.max_steps={options.steps}", f"seed={seed}", f"out={out}"
-            times.append(seconds(ours("train"), *keys, WANDB_MODE="offline"))
-            scores.append(json.loads(Path(out, "summary.json").read_text())["best"]["tatoeba/mean"])
+    keys = "student=minilm", f"trainer.max_steps={options.steps}"
+    times, scores = zip(*(trained(*keys, f"seed={seed}") for seed in range(options.runs)), strict=True)
     budget = 10 * median(times)
     found, _ = shapes.apart(peer_score, budget, int(budget * options.peer_rate), **shapes.ALLOCATOR)
     rows = [["isogloss", shapes.spread(times), shapes.spread(scores)], ["peer", *(f"{each:.1f}" for each in found)]]

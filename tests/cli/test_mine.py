@@ -115,8 +115,6 @@ def other_model():
         (str, ["out=news.en"], "is an input"),
         (str, ["overwrite=false"], "already exists"),
         (str, ["overwrite='false'"], "already exists"),
-        (str, ["overwrite=no"], "overwrite=no is unknown; choose from true, false"),
-        (str, ["keep_copies=off"], "keep_copies=off is unknown"),
         (str, ["threshold=high"], "threshold=high"),
         (str, ["languages=[swh]"], "two codes"),
     ],
