@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+_SOFTNESS = 0.1  # the temperature at which similarities are compared
+
 
 def squared_error(vectors: Tensor, targets: Tensor) -> Tensor:
     """Mean squared error (Reimers and Gurevych 2020) between [n, d] vectors and unit `targets` scaled by √d.
@@ -29,3 +31,16 @@ def contrast(vectors: Tensor, targets: Tensor, negatives: Tensor, *, temperature
     own = (units * targets).sum(dim=1, keepdim=True)
     others = (units @ negatives.T).masked_fill(targets @ negatives.T > same_above, -torch.inf)
     return torch.cat([own, others], dim=1).logsumexp(dim=1) - own.squeeze(1)
+
+
+def similarity_gap(vectors: Tensor, targets: Tensor, others: Tensor) -> Tensor:
+    """How differently each vector [n, d] and its target rank the `others` [m, d]: the KL divergence of their softened
+    cosines. Unlike `contrast`, it asks for related sentences to stay as near as the teacher has them.
+
+    >>> east, north = torch.eye(2).split(1)
+    >>> [round(similarity_gap(vector, east, torch.eye(2)).item(), 2) for vector in (3 * east, east + north)]
+    [0.0, 0.69]
+    """
+    others = F.normalize(others, dim=1) / _SOFTNESS
+    ours, theirs = ((F.normalize(side, dim=1) @ others.T).log_softmax(dim=1) for side in (vectors, targets))
+    return F.kl_div(ours, theirs, reduction="none", log_target=True).sum(dim=1)

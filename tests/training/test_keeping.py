@@ -60,6 +60,7 @@ def test_a_run_that_release_0_1_stopped_goes_on_as_it_began(train, run_command, 
     for key in ("objective", "like_lengths", "keep_known", "bilstm", "decoder"):
         del saved["config"][key]
     del saved["config"]["optimizer"]["anchor"], saved["keep_known"], saved["row_optimizer"]["shares"]
+    del saved["config"]["optimizer"]["layer_decay"], saved["config"]["loss"]["similarity"]
     torch.save(saved, run / "checkpoints" / "last.ckpt")
     (run / "config.yaml").write_text(yaml.safe_dump(saved["config"]))
     assert run_command(main, f"resume={run / name}").code == 0

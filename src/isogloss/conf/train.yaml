@@ -43,6 +43,7 @@ keep_known: auto
 
 loss:
   mse: 1.0
+  similarity: 0.0
   temperature: 0.05
   negatives: 4096
   same_above: 0.9
@@ -64,6 +65,7 @@ decoder:
 
 # lr and embedding_lr come with the student.
 optimizer:
+  layer_decay: 1.0
   anchor: 0.003
   embedding_settling: 0.5
   weight_decay: 0.01

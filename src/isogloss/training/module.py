@@ -1,6 +1,7 @@
 """What the Lightning modules share: the student, its optimisers and their schedule."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from typing import Any
 
 import pytorch_lightning as pl
@@ -13,6 +14,7 @@ from isogloss.encoders.network import Network
 from isogloss.hardware import release_memory
 from isogloss.training.clock import Clock
 from isogloss.training.data import Share
+from isogloss.training.layer_rates import layer_rates
 from isogloss.training.rows import RowOptimizer
 
 
@@ -76,10 +78,16 @@ class Lesson(pl.LightningModule, ABC):
         return self.losses(share, F.embedding(share.words, self._rows[1])).sum() * share.weight
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        self._dense = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        named = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+        self._dense, rates = list(named.values()), self.settings.optimizer
+        alike: dict[tuple[float, bool], list[Tensor]] = defaultdict(list)
+        for weight, share in zip(self._dense, layer_rates(list(named), rates.layer_decay), strict=True):
+            alike[share, weight.ndim <= 1].append(weight)
+        # A checkpoint's optimiser state goes by this order, and the first group's rate is the one that is logged.
+        kinds = sorted(alike, key=lambda kind: (-kind[0], kind[1]))
+        self._rate_shares = [share for share, _ in kinds]
         groups = [
-            {"params": [p for p in self._dense if p.ndim > 1], "weight_decay": self.settings.optimizer.weight_decay},
-            {"params": [p for p in self._dense if p.ndim <= 1], "weight_decay": 0.0},
+            {"params": alike[share, flat], "weight_decay": 0.0 if flat else rates.weight_decay} for share, flat in kinds
         ]
         optimizer = torch.optim.AdamW(groups, fused=True)
         if self._resumed_optimizer:
@@ -89,8 +97,8 @@ class Lesson(pl.LightningModule, ABC):
 
     def optimizer_step(self, epoch: int, batch_idx: int, optimizer: Any, optimizer_closure: Any = None) -> None:
         rates, factor = self.settings.optimizer, self.clock.rate_factor()
-        for group in optimizer.param_groups:
-            group["lr"] = rates.lr * factor
+        for group, share in zip(optimizer.param_groups, self._rate_shares, strict=True):
+            group["lr"] = rates.lr * factor * share
         optimizer.step(closure=optimizer_closure)
         if self._anchors:
             with torch.no_grad():

@@ -16,11 +16,13 @@ _FREE += ["trainer.accumulate_grad_batches", "trainer.log_every_n_steps"]
 
 # Settings that a stored run may lack, with the values that leave it as it began.
 _UNSTORED = {"objective": "distillation", "like_lengths": False, "keep_known": False}
+_UNSTORED_IN = {"loss": {"similarity": 0.0}, "optimizer": {"layer_decay": 1.0}}
 
 
 def _completed(saved: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
     """Any other setting that the run lacks has no effect beside those."""
-    return current | _UNSTORED | saved | {"optimizer": current["optimizer"] | saved["optimizer"]}
+    groups = {group: current[group] | unstored | saved[group] for group, unstored in _UNSTORED_IN.items()}
+    return current | _UNSTORED | saved | groups
 
 
 def _under(key: str, groups: Collection[str]) -> bool:

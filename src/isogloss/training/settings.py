@@ -25,6 +25,7 @@ _NUMBERS = {
     "checkpoint_minutes": (0, _INF, False, False),
     "loss.mse": (0, _INF, False, False),
     "loss.contrastive": (0, _INF, False, False),
+    "loss.similarity": (0, _INF, False, False),
     "loss.temperature": (0.001, _INF, False, False),
     "loss.negatives": (1, 8192, True, False),
     "loss.same_above": (0, 0.999, False, False),
@@ -38,6 +39,7 @@ _NUMBERS = {
     "decoder.dropout": (0, 0.9, False, False),
     "decoder.into_english": (0, 1, False, False),
     "optimizer.lr": (0, 1, False, False),
+    "optimizer.layer_decay": (0, 1, False, False),
     "optimizer.embedding_lr": (0, 1, False, False),
     "optimizer.embedding_settling": (0, 1, False, False),
     "optimizer.anchor": (0, 1, False, False),
@@ -58,6 +60,7 @@ _SWITCHES = {"trust_remote_code": [], "new_tokens": [], "like_lengths": [], "lex
 class LossSettings:
     mse: float
     contrastive: float
+    similarity: float
     temperature: float
     negatives: int
     same_above: float
@@ -66,6 +69,7 @@ class LossSettings:
 @dataclass(frozen=True)
 class OptimizerSettings:
     lr: float
+    layer_decay: float
     embedding_lr: float
     embedding_settling: float
     anchor: float
@@ -131,7 +135,7 @@ def read_settings(config: dict[str, Any]) -> Settings:
     for key, (low, high, whole, nullable) in _NUMBERS.items():
         if not (nullable and flat.get(key) is None):
             check_number(key, flat.get(key), low=low, high=high, whole=whole)
-    if not (flat["loss.mse"] or flat["loss.contrastive"]):
+    if not (flat["loss.mse"] or flat["loss.contrastive"] or flat["loss.similarity"]):
         raise UserError("loss.mse and loss.contrastive are both 0, so nothing would be learned; raise one of them")
     precision = str(trainer.pop("precision"))
     check_choice("trainer.precision", precision, _PRECISIONS)
