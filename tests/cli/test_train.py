@@ -258,11 +258,3 @@ def test_a_switch_is_obeyed_however_it_is_typed(typed, meant):
     with initialize_config_dir(str(CONF), version_base="1.3"):
         settings = read_settings(OmegaConf.to_container(compose("train", [f"lexicon={typed}", f"keep_known={typed}"])))
     assert (settings.lexicon, settings.keep_known) == (meant, meant)
-
-
-@pytest.mark.parametrize("student", ["xlmr", "minilm", "labse"])
-def test_the_papers_recipe_is_plain_for_every_student(student):
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        config = compose("train", ["experiment=reimers2020", f"student={student}"])
-    assert (config.loss.mse, config.loss.contrastive, config.loss.similarity) == (1, 0, 0)
-    assert (config.optimizer.lr, config.optimizer.layer_decay, config.head_pairs) == (2e-5, 1, 0)

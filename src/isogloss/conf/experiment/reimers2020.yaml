@@ -12,11 +12,8 @@ source_balance: 1.0
 head_pairs: 0
 lexicon: false
 keep_known: false
-loss:
-  mse: 1.0
 optimizer:
   lr: 2.0e-5
-  layer_decay: 1.0
   embedding_lr: 2.0e-5
   embedding_settling: 0.0
   warmup: 0.1

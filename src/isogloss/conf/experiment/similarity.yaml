@@ -1,0 +1,13 @@
+# @package _global_
+# LaBSE, giving up some retrieval to judge similarity better.
+defaults:
+  - override /student: labse
+
+head_pairs: 8192
+loss:
+  mse: 2.0
+  similarity: 1.0
+optimizer:
+  lr: 1.5e-4
+  layer_decay: 0.8
+  embedding_lr: 4.0e-2
