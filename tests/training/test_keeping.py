@@ -42,14 +42,6 @@ def test_a_language_without_pairs_is_kept(train, world, tmp_path, monkeypatch):
     assert apart["true"] < apart["false"] / 2
 
 
-def test_a_held_run_resumes_exactly(train, run_command, stop_at, tmp_path):
-    train("trainer.max_steps=12", "keep_known=true", f"out={tmp_path / 'unbroken'}")
-    stop_at(5)
-    train("trainer.max_steps=12", "keep_known=true")
-    assert run_command(main, f"resume={tmp_path / 'run'}").code == 0
-    runs.assert_same_weights(tmp_path / "run", tmp_path / "unbroken")
-
-
 @pytest.mark.parametrize("name", ["", "checkpoints/last.ckpt"])
 def test_a_run_that_release_0_1_stopped_goes_on_as_it_began(train, run_command, stop_at, tmp_path, name):
     run = tmp_path / "run"

@@ -35,6 +35,23 @@ def test_a_stopped_run_ends_as_an_unbroken_one(train, run_command, stop_at, tmp_
     assert "has finished" in run_command(main, f"resume={run}").out
 
 
+@pytest.mark.parametrize("recipe", ["held", "similarity"])
+def test_other_recipes_resume_exactly(train, run_command, stop_at, world, tiny_model, tmp_path, recipe):
+    keys = {
+        "held": ["keep_known=true"],
+        "similarity": [
+            f"teacher.name=[{tiny_model},{world.teacher}]",
+            "loss.similarity=1",
+            "optimizer.layer_decay=0.5",
+        ],
+    }[recipe]
+    train(*keys, "trainer.max_steps=12", f"out={tmp_path / 'unbroken'}")
+    stop_at(5)
+    train(*keys, "trainer.max_steps=12")
+    assert run_command(main, f"resume={tmp_path / 'run'}").code == 0
+    runs.assert_same_weights(tmp_path / "run", tmp_path / "unbroken")
+
+
 def test_resuming_keeps_the_wandb_run(train, run_command, stop_at, tmp_path):
     stop_at(3)
     train("trainer.max_steps=6", "logger=wandb")

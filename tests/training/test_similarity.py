@@ -8,7 +8,6 @@ from scipy.stats import entropy
 
 import isogloss
 from isogloss import losses
-from isogloss.cli.train import main
 from isogloss.training.distillation import Distillation
 from tests import runs, tiny
 
@@ -72,12 +71,3 @@ def test_a_lower_layer_moves_by_its_share_of_the_rate(train, world, tmp_path):
     assert moved("layer.1.intermediate.dense.weight") == pytest.approx(1, rel=0.01)
     assert moved("layer.0.intermediate.dense.weight") == pytest.approx(0.25, rel=0.01)
     assert moved("embeddings.LayerNorm.bias") == pytest.approx(0.25, rel=0.01)
-
-
-def test_such_a_run_resumes_exactly(train, run_command, stop_at, world, tiny_model, tmp_path):
-    keys = f"teacher.name=[{tiny_model},{world.teacher}]", "loss.similarity=1", "optimizer.layer_decay=0.5"
-    train(*keys, "trainer.max_steps=12", f"out={tmp_path / 'unbroken'}")
-    stop_at(5)
-    train(*keys, "trainer.max_steps=12")
-    assert run_command(main, f"resume={tmp_path / 'run'}").code == 0
-    runs.assert_same_weights(tmp_path / "run", tmp_path / "unbroken")
