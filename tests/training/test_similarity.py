@@ -1,4 +1,4 @@
-"""What lets one student both mine and judge similarity: a loss for each teacher's part, and rates by layer."""
+"""What lets one student both mine and judge similarity: a loss on the last teacher's part, and rates by layer."""
 
 import numpy as np
 import pytest
@@ -38,8 +38,7 @@ def test_each_term_gets_its_teachers_part(train, world, tiny_model, monkeypatch,
     keys = f"teacher.name={teachers}", f"loss.similarity={similarity}", "trainer.precision=32"
     assert train(*keys, "trainer.max_steps=1").code == 0
     [(each, *sides)] = found
-    first = [torch.from_numpy(unit(side[:, :-width].numpy())) for side in sides] if joined and similarity else sides
-    expected = losses.squared_error(*sides[:2]) + losses.contrast(*first, temperature=0.05, same_above=0.9)
+    expected = losses.squared_error(*sides[:2]) + losses.contrast(*sides, temperature=0.05, same_above=0.9)
     expected += similarity * losses.similarity_gap(*(side[:, -width:] for side in sides))
     torch.testing.assert_close(each, expected, atol=1e-4, rtol=1e-4)
 

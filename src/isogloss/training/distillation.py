@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from isogloss import losses
@@ -45,15 +44,13 @@ class Distillation(Lesson):
     def losses(self, share: Share, words: Tensor) -> Tensor:
         vectors, loss = self.student(share.batch, self.compute_dtype, words=words), self.settings.loss
         each = loss.mse * losses.squared_error(vectors, share.goals.targets)
-        compared = [vectors, *share.goals]
         if loss.similarity:
             width = self.targets.teachers[-1].width
-            each = each + loss.similarity * losses.similarity_gap(*(side[:, -width:] for side in compared))
-            if width < self.targets.width:  # contrast would push apart what the last teacher holds alike
-                compared = [F.normalize(side[:, :-width], dim=1) for side in compared]
+            parts = [side[:, -width:] for side in (vectors, *share.goals)]
+            each = each + loss.similarity * losses.similarity_gap(*parts)
         if loss.contrastive:
             each = each + loss.contrastive * losses.contrast(
-                *compared, temperature=loss.temperature, same_above=loss.same_above
+                vectors, *share.goals, temperature=loss.temperature, same_above=loss.same_above
             )
         return each
 

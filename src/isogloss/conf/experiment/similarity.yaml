@@ -3,10 +3,12 @@
 defaults:
   - override /student: labse
 
+source_balance: 0.5
 head_pairs: 8192
 loss:
   mse: 2.0
-  similarity: 1.0
+  similarity: 3.0
+  negatives: 8192
 optimizer:
   lr: 1.5e-4
   layer_decay: 0.8
