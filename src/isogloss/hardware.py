@@ -7,7 +7,6 @@ import platform
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
 
 import torch
 
@@ -46,7 +45,7 @@ def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
     return getattr(torch, precision)
 
 
-def one_to_a_core(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+def one_to_a_core[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map`, with a core for each item if there are plenty: cores that share every operation wait for one another."""
     cores = torch.get_num_threads()
     if cores == 1 or len(items) < 3 * cores:

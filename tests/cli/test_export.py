@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -51,6 +52,7 @@ def test_a_real_unigram_vocabulary_is_trimmed(run_command, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("architecture", ["bert", "xlm-roberta"])
 def test_the_onnx_file_gives_the_models_vectors_for_any_batch(run_command, world, tmp_path, monkeypatch, architecture):
+    pytest.importorskip("onnxruntime")
     monkeypatch.setenv("ISOGLOSS_DATA", str(world.data))
     model, out = tiny.build_model(tmp_path, architecture, dense=True), tmp_path / "small"
     result = run_command(main, f"ckpt={model}", f"out={out}", f"vocabulary={world.data / 'parallel'}", "onnx=true")
@@ -69,3 +71,9 @@ def test_the_onnx_file_gives_the_models_vectors_for_any_batch(run_command, world
         isogloss.load(file)
     with pytest.raises(isogloss.UserError, match="no tokenizer beside it"):
         isogloss.load(file.rename(tmp_path / file.name))
+
+
+def test_without_onnxruntime_one_line_says_what_is_needed(run_command, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    result = run_command(main, f"ckpt={tiny_model}", f"out={tmp_path / 'small'}", "onnx=true")
+    runs.assert_refused(result, "onnx=true", "pip install", "onnxruntime")

@@ -4,6 +4,7 @@ import lzma
 import zipfile
 
 import pytest
+from compression import zstd
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +12,7 @@ from isogloss.corpora import streams
 from isogloss.corpora.text import MAX_LINE_CHARACTERS, read_lines
 from isogloss.errors import UserError
 
-COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
+COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
 
 
 def test_only_line_ends_end_a_line(write):

@@ -14,7 +14,7 @@ from typing import Any
 from isogloss.errors import UserError, as_switch, first_line, suggestion
 from isogloss.nested import flatten
 
-Command = Callable[[dict[str, Any]], None]
+type Command = Callable[[dict[str, Any]], None]
 _CONF = Path(__file__).parents[1] / "conf"
 
 
@@ -31,7 +31,13 @@ def run(name: str, function: Command, *, usage: str, text_keys: Collection[str])
 def _spare_the_collector() -> None:
     """The libraries make a million lasting objects. Going over them while loading and at exit would take seconds."""
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
-    atexit.register(gc.freeze)
+    atexit.register(_leave_uncollected)
+
+
+def _leave_uncollected() -> None:
+    """The last thing that runs. Extension modules report what is left to the system as leaks, so stderr ends here."""
+    gc.freeze()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 @contextmanager
@@ -91,7 +97,7 @@ def _launch(name: str, function: Command) -> None:
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
-    @hydra.main(config_path=str(_CONF), config_name=name, version_base="1.3")
+    @hydra.main(config_path=str(_CONF), config_name=name)
     def job(config: Any) -> None:
         with _one_line_errors():  # an error that reached Hydra would get a second line
             if missing := sorted(OmegaConf.missing_keys(config)):
@@ -131,6 +137,6 @@ def _known_keys(name: str) -> list[str]:
     from hydra import compose, initialize_config_dir
     from omegaconf import OmegaConf
 
-    with initialize_config_dir(str(_CONF), version_base="1.3"):
+    with initialize_config_dir(str(_CONF)):
         defaults: Any = OmegaConf.to_container(compose(name))
     return [*defaults, *flatten(defaults)]

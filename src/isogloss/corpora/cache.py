@@ -13,7 +13,7 @@ from isogloss.errors import UserError
 from isogloss.files import cached_folder, digest
 from isogloss.terminal import say
 
-Download = Generator[tuple[str, str], None, None]
+type Download = Generator[tuple[str, str], None, None]
 """(English, translation), fetched only as far as it is read."""
 
 

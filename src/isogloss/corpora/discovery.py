@@ -31,11 +31,11 @@ _READERS: dict[str, Callable[[Stream, ReadOptions], list[Table]]] = {
     **dict.fromkeys([".xliff", ".xlf", ".sdlxliff", ".mqxliff", ".mxliff"], open_xliff),
     ".po": open_po,
 }
-_UNREAD_FORMATS = {".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".tar", ".tgz", ".7z", ".rar", ".zst", ".mo"}
+_UNREAD_FORMATS = {".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".tar", ".tgz", ".7z", ".rar", ".mo"}
 # Hidden files, an office program's lock files and documentation.
 _NOT_DATA = re.compile(r"[.~].*|__MACOSX|(?:readme|licen[cs]e|copying|citation|changelog|notice)\b.*", re.IGNORECASE)
 
-Group = dict[Stream, str]
+type Group = dict[Stream, str]
 
 
 def find_tables(path: Path, options: ReadOptions) -> list[Table]:

@@ -15,7 +15,7 @@ from isogloss.files import digest, file_digest
 
 __all__ = ["Pair", "PairFile", "ReadOptions", "open_pairs"]
 
-Languages = dict[int, str | None]
+type Languages = dict[int, str | None]
 
 
 class PairFile:

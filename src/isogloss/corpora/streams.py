@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import sys
 import tempfile
 import zipfile
 import zlib
@@ -19,8 +20,13 @@ MAX_EXPANSION = 500
 FREE_EXPANSION_BYTES = 32 << 20
 BLOCK_BYTES = 1 << 18
 
-_COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, RuntimeError)
+COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+if sys.version_info >= (3, 14):  # training imports this module, and GPU images have Python 3.12
+    from compression import zstd
+
+    COMPRESSIONS[".zst"] = zstd.open
+    _DAMAGE += (zstd.ZstdError,)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Stream:
     def name(self) -> PurePosixPath:
         """Its full name without a compression suffix."""
         name = PurePosixPath(self.path.as_posix() + (f"/{self.member}" if self.member else ""))
-        return name.with_suffix("") if name.suffix.lower() in _COMPRESSIONS else name
+        return name.with_suffix("") if name.suffix.lower() in COMPRESSIONS else name
 
     @property
     def suffix(self) -> str:
@@ -47,7 +53,7 @@ class Stream:
 
     def blocks(self) -> Iterator[bytes]:
         with self._open_stored() as stored:
-            decompress = _COMPRESSIONS.get(PurePosixPath(str(self)).suffix.lower())
+            decompress = COMPRESSIONS.get(PurePosixPath(str(self)).suffix.lower())
             file = decompress(stored) if decompress else stored
             size, held = 0, []
             while block := file.read(BLOCK_BYTES):
@@ -72,7 +78,7 @@ class Stream:
 
     def seekable(self) -> IO[bytes]:
         """An open file, for a format that is read out of order. Packed content goes to a temporary file first."""
-        if self.member is None and self.path.suffix.lower() not in _COMPRESSIONS:
+        if self.member is None and self.path.suffix.lower() not in COMPRESSIONS:
             return self.path.open("rb")
         file = tempfile.TemporaryFile()  # noqa: SIM115
         file.writelines(self.blocks())
@@ -107,7 +113,7 @@ def open_stream(path: str | Path) -> Stream:
 
 def create_text(path: Path) -> IO[str]:
     """Open a UTF-8 file for writing, compressed if its name says so."""
-    return _COMPRESSIONS.get(path.suffix.lower(), open)(path, "wt", encoding="utf-8", newline="")
+    return COMPRESSIONS.get(path.suffix.lower(), open)(path, "wt", encoding="utf-8", newline="")
 
 
 def zip_members(path: Path, file: IO[bytes] | None = None) -> list[Stream]:
@@ -139,7 +145,7 @@ def check_expansion(name: object, *, packed: int, unpacked: int) -> None:
 def _reporting_damage(name: object) -> Iterator[None]:
     try:
         yield
-    except (OSError, *_DAMAGE) as error:
+    except _DAMAGE as error:
         # gzip and bz2 report damage as an OSError without a number.
         if isinstance(error, OSError) and error.errno:
             raise UserError(f"{name} cannot be read ({error.strerror}); check the file and its permissions") from error

@@ -56,7 +56,7 @@ def write_blocks(
     """Write `blocks` of TSV lines and their sidecar, whole or not at all, and return the number of lines.
 
     `columns` names each column, with "source" and "target" among the names, and `languages` are those two's.
-    A name that ends in .gz, .bz2 or .xz gives a compressed file.
+    A name that ends in .gz, .bz2, .xz or .zst gives a compressed file.
     """
     count = 0
     with whole_file(path) as scratch:

@@ -9,7 +9,7 @@ from torch import Tensor
 from isogloss.encoders.batch import Batch
 
 # From joined queries, keys and values [slots, 3 * d] to [slots, d].
-Attend = Callable[[Tensor], Tensor]
+type Attend = Callable[[Tensor], Tensor]
 
 _WIDE = 24  # tokens, from which other kernels are the quickest for a softmax on a CPU
 _RANGE = 1e30  # bfloat16 reaches 3e38, which leaves room for the values

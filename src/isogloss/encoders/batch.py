@@ -10,7 +10,7 @@ import torch
 from isogloss.encoders.tokens import Tokens, spans
 
 # padded: a row for each sentence. packed: sentences share rows. flat: one row, for variable-length attention.
-Layout = Literal["padded", "packed", "flat"]
+type Layout = Literal["padded", "packed", "flat"]
 
 
 @dataclass(frozen=True)

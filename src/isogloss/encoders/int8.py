@@ -22,7 +22,7 @@ _LEAST_GELU = -0.17
 _WHOLE = 1.5 * 2**23  # a float32 near this has no fraction, and its lowest byte is its excess over this
 
 # What a product gives: numbers of a type, or their GELU as bytes with a step and a zero point.
-Into = torch.dtype | tuple[float, int]
+type Into = torch.dtype | tuple[float, int]
 
 
 class _Product:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,7 +17,8 @@ def is_onnx(found: Path | str) -> bool:
 
 def need_onnx(setting: str, *packages: str) -> None:
     if not all(map(find_spec, packages)):
-        raise UserError(f"{setting} needs the onnx extra; pip install {' '.join(packages)}")
+        where = "" if sys.version_info < (3, 15) else "onnxruntime has no build for this Python yet, so under 3.14, "
+        raise UserError(f"{setting} needs the onnx extra; {where}pip install {' '.join(packages)}")
 
 
 def locate(ckpt: str | os.PathLike[str], *, key: str = "ckpt") -> Path | str:

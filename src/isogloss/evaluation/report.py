@@ -27,7 +27,7 @@ _TITLES = {"tatoeba": "Tatoeba", "pairs": "Your pairs", "held_out": "Held-out tr
 _HEADLINE = re.compile(r"sts17/([^/]+/spearman|cross_lingual_mean|language_bias)|bucc/[^/]+/f1|un/[^/]+/precision")
 _WAYS = ("en_to_xx", "xx_to_en")
 
-Metrics = Mapping[str, float]  # named as in metrics.csv, such as tatoeba/kat/en_to_xx
+type Metrics = Mapping[str, float]  # named as in metrics.csv, such as tatoeba/kat/en_to_xx
 
 
 @dataclass(frozen=True)

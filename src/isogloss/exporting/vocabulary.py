@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +34,9 @@ def tokens_to_keep(vocabulary: Vocabulary, sentences: Iterable[str]) -> np.ndarr
     # Some models count positions from the padding id, so ids up to it stay as they are.
     first = first_position(network.transformer) if isinstance(network, TransformerNetwork) else 0
     keep[: max(first, network.filler, network.table.padding_idx or 0) + 1] = True
-    stream, counts = iter(sentences), np.zeros(len(keep), int)
+    counts = np.zeros(len(keep), int)
     with progress("reading the vocabulary", total=None, unit="lines") as bar:
-        while chunk := list(islice(stream, _CHUNK)):
+        for chunk in batched(sentences, _CHUNK):
             counts += np.bincount(network.tokenize(chunk)[0].ids, minlength=len(keep))
             bar.update(len(chunk))
     keep |= counts > 0

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress, islice
+from itertools import batched, compress
 from unicodedata import normalize
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from isogloss.corpora.reading import PairFile
+from isogloss.corpora.streams import COMPRESSIONS
 from isogloss.corpora.writing import tsv_line
 from isogloss.filtering.rules import DUPLICATE, PASSED, Rules, length_agreement
 from isogloss.filtering.spool import Spool
@@ -72,8 +73,7 @@ def screen(pairs: PairFile, rules: Rules, spool: Spool, *, workers: int = 1) -> 
 
 
 def _batches(pairs: PairFile) -> Iterator[Batch]:
-    remaining = iter(pairs)
-    while batch := list(islice(remaining, BATCH)):
+    for batch in batched(pairs, BATCH):
         sources, targets, rows = zip(*batch, strict=True)
         yield Batch(composed(sources), composed(targets), rows)
 
@@ -88,6 +88,6 @@ def _repeats(hashes: np.ndarray) -> np.ndarray:
 
 def _estimate_count(pairs: PairFile, rows: Sequence[Sequence[str]]) -> int:
     """About how many pairs there are, for the progress bar, if the files are little more than rows like these."""
-    compression = 3 if pairs.path.suffix in (".gz", ".bz2", ".xz", ".zst", ".zip") else 1
+    compression = 3 if pairs.path.suffix in (*COMPRESSIONS, ".zip") else 1
     size = compression * sum(path.stat().st_size for path in pairs.paths)
     return size * len(rows) // sum(len(tsv_line(row).encode()) for row in rows)

@@ -6,8 +6,8 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from functools import cache
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -25,8 +25,7 @@ class Batch(NamedTuple):
 
 
 def usual_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_WORKERS)
+    return min(os.process_cpu_count() or 1, _MOST_WORKERS)
 
 
 def judged(
@@ -34,25 +33,27 @@ def judged(
 ) -> Iterator[tuple[Batch, Findings]]:
     """Each batch with its findings, in order."""
     for batch in islice(batches, WARM_UP if workers > 1 else None):
-        yield batch, _judge(rules, languages, batch.sources, batch.targets)
+        yield batch, _judge(rules, languages, (batch.sources, batch.targets))
     if (following := next(batches, None)) is None:
         return
-    pending: deque[tuple[Batch, Future[Findings]]] = deque()
+    sent: deque[Batch] = deque()
+
+    def send(batch: Batch) -> tuple[Sequence[str], Sequence[str]]:
+        sent.append(batch)
+        return batch.sources, batch.targets
+
+    sides = map(send, chain([following], batches))
     # Forking is unsafe once a model has started its threads.
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent) as pool:
-        for batch in chain([following], batches):
-            pending.append((batch, pool.submit(_judge, rules, languages, batch.sources, batch.targets)))
-            if len(pending) > 3 * workers:
-                oldest, future = pending.popleft()
-                yield oldest, future.result()
-        yield from ((batch, future.result()) for batch, future in pending)
+        for findings in pool.map(partial(_judge, rules, languages), sides, buffersize=3 * workers):
+            yield sent.popleft(), findings
 
 
 _judge_for = cache(Judge)
 
 
-def _judge(rules: Rules, languages: tuple[str | None, ...], sources: Sequence[str], targets: Sequence[str]) -> Findings:
-    return _judge_for(rules, languages)(sources, targets)
+def _judge(rules: Rules, languages: tuple[str | None, ...], sides: tuple[Sequence[str], Sequence[str]]) -> Findings:
+    return _judge_for(rules, languages)(*sides)
 
 
 def _follow_parent() -> None:

@@ -12,6 +12,7 @@ import xxhash
 
 from isogloss.corpora.naming import side_of
 from isogloss.corpora.options import ReadOptions
+from isogloss.corpora.streams import COMPRESSIONS
 from isogloss.corpora.text import read_lines
 from isogloss.corpora.wording import wording
 from isogloss.errors import UserError, as_switch
@@ -97,7 +98,7 @@ def language_of(path: Path) -> str | None:
     >>> [language_of(Path(name)) for name in ("news.sw", "wiki.ka.txt.gz", "corpus.txt")]
     ['swa', 'kat', None]
     """
-    name = PurePosixPath(path.stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.name)
+    name = PurePosixPath(path.stem if path.suffix.lower() in COMPRESSIONS else path.name)
     _, side = side_of(name, ReadOptions()) or (None, None)
     return None if side in ("source", "target") else side
 

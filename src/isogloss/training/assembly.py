@@ -27,7 +27,7 @@ from isogloss.training.overview import check_english, show_data
 from isogloss.training.plan import Plan
 from isogloss.training.translation import Translation
 
-Saved = dict[str, Any]
+type Saved = dict[str, Any]
 
 
 @dataclass

@@ -21,7 +21,7 @@ from isogloss.training.run_folder import RunFolder
 
 HELD_OUT = "held_out"
 _DIRECTIONS = ("en_to_xx", "xx_to_en", "accuracy")
-Benchmarks = Mapping[str, Mapping[str, PairSet]]
+type Benchmarks = Mapping[str, Mapping[str, PairSet]]
 
 
 def metric_names(benchmarks: Benchmarks) -> list[str]:

@@ -1,6 +1,6 @@
 """Which pairs a run may train on: not test sentences, not repeats and not the held-out pairs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -22,7 +22,7 @@ def sentence_keys(sentences: Iterable[str]) -> np.ndarray:
     return hashes(map(wording, sentences))
 
 
-def hash_pairs(pairs: list[tuple[str, str]], language: str) -> np.ndarray:
+def hash_pairs(pairs: Sequence[tuple[str, str]], language: str) -> np.ndarray:
     rows = np.empty(len(pairs), HASHES)
     rows["english_key"] = sentence_keys(english for english, _ in pairs)
     rows["other_key"] = sentence_keys(other for _, other in pairs)

@@ -21,7 +21,7 @@ _WIDTH_STEP = 32
 
 # From a window's pairs and its number, to a function that gives the goals of the sentences at some places in it.
 # Place 2i is the English side of the window's pair i, and 2i + 1 its other side.
-Goals = Callable[[np.ndarray, int], Callable[[np.ndarray], Any]]
+type Goals = Callable[[np.ndarray, int], Callable[[np.ndarray], Any]]
 
 
 @dataclass

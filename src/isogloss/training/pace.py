@@ -73,7 +73,7 @@ class Pace(pl.Callback):
     def _agree(self, trainer: pl.Trainer) -> None:
         """Every process takes the first one's clock, and a signal that any of them got."""
         shared = [self.clock.state.progress if trainer.is_global_zero else 0.0, self.clock.stride, self._received]
-        if self._group:
+        if isinstance(self._group, dist.ProcessGroup):
             values = torch.tensor(shared, dtype=torch.float64)
             values[1] *= trainer.is_global_zero
             dist.all_reduce(values, dist.ReduceOp.MAX, group=self._group)

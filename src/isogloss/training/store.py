@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -135,9 +135,8 @@ def _build(corpora: Sequence["Corpus"], test_keys: np.ndarray, held_out: int, fo
 def _copy(corpus: "Corpus", tests: np.ndarray, text: BinaryIO, offsets: BinaryIO, hashes: BinaryIO) -> tuple[int, int]:
     """Append a corpus to the store's files, and count the pairs kept and those that held a test sentence."""
     kept = removed = 0
-    stream = iter(corpus)
     with progress(f"reading {corpus.source} ({corpus.language})", total=None, unit="pairs") as bar:
-        while pairs := list(islice(stream, _CHUNK)):
+        for pairs in batched(corpus, _CHUNK):
             rows = cleaning.hash_pairs(pairs, corpus.language)
             clean = np.flatnonzero(~cleaning.has_any(rows, tests))
             encoded = [side.encode() for row in clean.tolist() for side in pairs[row]]

@@ -10,7 +10,7 @@ from isogloss.corpora.options import ReadOptions, as_typed
 from isogloss.errors import UserError, suggestion
 from isogloss.terminal import warn
 
-Row = Sequence[str]
+type Row = Sequence[str]
 
 MAX_TITLE_ROWS = 10
 

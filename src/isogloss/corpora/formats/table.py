@@ -12,7 +12,7 @@ from isogloss.errors import UserError
 UNTRANSLATED = "untranslated"
 FUZZY = "fuzzy"
 
-Sides = tuple[int, int]
+type Sides = tuple[int, int]
 """The columns of the source and the target, counted from 0."""
 
 
