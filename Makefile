@@ -16,7 +16,7 @@ EXTRAS ?= dev,onnx
 endif
 EXTRAS ?= dev
 
-.PHONY: install environment quickstart lint test bench
+.PHONY: install environment quickstart lint check test bench
 
 install: $(INSTALLED)
 
@@ -40,6 +40,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check: lint
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
 test: lint
 	$(BIN)/pytest --numprocesses 2

@@ -15,7 +15,7 @@ from commands import trained
 from shapes import spread
 
 from isogloss.files import data_dir
-from isogloss.terminal import table
+from isogloss.tables import table
 
 CHANGES = {
     "nothing": [],

@@ -16,7 +16,7 @@ import shapes
 
 from isogloss.evaluation.tatoeba import available_languages
 from isogloss.files import data_dir
-from isogloss.terminal import table
+from isogloss.tables import table
 
 TEXTS = {"mine": ("un/UNv1.0.devset", "fr", "en"), "mine-small": ("tatoeba/tatoeba.tha-eng", "tha", "eng")}
 JOBS = ["quick", "tatoeba", *TEXTS]

@@ -27,7 +27,7 @@ import isogloss
 from isogloss.corpora.text import read_lines
 from isogloss.evaluation import tatoeba
 from isogloss.files import data_dir
-from isogloss.terminal import table
+from isogloss.tables import table
 
 LONE_CALLS = 20
 COLUMNS = ("isogloss", "float32", "tuned", "OpenVINO", "ONNX int8")
@@ -38,7 +38,7 @@ def texts(count: int, *, at_random: bool) -> dict[str, list[str]]:
         short, long = shapes.random_sentences(count, seed=0), shapes.random_sentences(count // 4, seed=1, median=32)
     else:
         sets = tatoeba.find(["tha", "hin", "fin", "ell"])[0].values()
-        short = [text for pairs in sets for text in pairs.other[: count // 4]]
+        short = [text for pairs in sets for text in pairs.target[: count // 4]]
         long = list(read_lines(data_dir() / "un" / "UNv1.0.devset.fr"))[: count // 4]
     # isogloss encodes a repeated sentence once, which is not what is being measured.
     return {"short": list(dict.fromkeys(short)), "long": list(dict.fromkeys(long)), "one": short[:1]}

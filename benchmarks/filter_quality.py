@@ -17,7 +17,7 @@ from scipy.stats import mannwhitneyu
 
 from isogloss.corpora.text import read_lines
 from isogloss.files import data_dir
-from isogloss.terminal import table
+from isogloss.tables import table
 
 GOOD, WRONG = ("V", "F"), ("A", "L")
 JUDGED = ("de", "fr")

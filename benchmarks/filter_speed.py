@@ -22,7 +22,7 @@ from shapes import spread
 from isogloss.corpora.languages import spellings
 from isogloss.corpora.text import read_lines
 from isogloss.files import data_dir
-from isogloss.terminal import table
+from isogloss.tables import table
 
 
 def write_corpus(folder: Path, parallel: Path, count: int) -> None:

@@ -25,7 +25,7 @@ from isogloss.mining.mine import mine
 from isogloss.mining.retrieval import retrieve
 from isogloss.search.exact import Neighbours, neighbours
 from isogloss.search.vectors import spans
-from isogloss.terminal import table
+from isogloss.tables import table
 
 K = 4
 PLANTED_EVERY = 10
@@ -161,7 +161,7 @@ def scale(options):
 COMMAND = """
 import pathlib
 from isogloss.cli.mine import main
-from isogloss.process import peak_memory_gb
+from isogloss.distributed import peak_memory_gb
 main()
 pathlib.Path("peak").write_text(str(peak_memory_gb()))
 """

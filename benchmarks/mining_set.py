@@ -22,13 +22,13 @@ def main() -> None:
     parser.add_argument("--unrelated", type=int, default=10_000, help="English sentences")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    everything = {wording(text): text for pairs in tatoeba.find(["all"])[0].values() for text in pairs.english}
+    everything = {wording(text): text for pairs in tatoeba.find(["all"])[0].values() for text in pairs.source}
     for code, pairs in tatoeba.find(options.languages)[0].items():
-        own, hidden = set(map(wording, pairs.english)), len(pairs.other) // 3
+        own, hidden = set(map(wording, pairs.source)), len(pairs.target) // 3
         unrelated = [text for key, text in everything.items() if key not in own]
-        english = pairs.english[:hidden] + random.Random(0).sample(unrelated, min(len(unrelated), options.unrelated))
+        english = pairs.source[:hidden] + random.Random(0).sample(unrelated, min(len(unrelated), options.unrelated))
         files = {
-            code: (f"{code}-{row}\t{text}" for row, text in enumerate(pairs.other)),
+            code: (f"{code}-{row}\t{text}" for row, text in enumerate(pairs.target)),
             "eng": (f"eng-{row}\t{text}" for row, text in enumerate(english)),
             "gold": (f"{code}-{row}\teng-{row}" for row in range(hidden)),
         }

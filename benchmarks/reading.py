@@ -14,7 +14,7 @@ from pathlib import Path
 
 from isogloss.corpora.reading import open_pairs
 from isogloss.corpora.writing import write_rows
-from isogloss.terminal import table
+from isogloss.tables import table
 
 NAMES = ("pairs.tsv", "pairs.tsv.gz", "pairs.en", "pairs.csv", "pairs.jsonl", "pairs.tmx")
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from isogloss.terminal import table
+from isogloss.tables import table
 from tests import tiny
 
 

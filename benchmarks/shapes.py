@@ -14,7 +14,7 @@ from unittest.mock import patch
 import numpy as np
 import yaml
 
-from isogloss.process import peak_memory_gb
+from isogloss.distributed import peak_memory_gb
 
 # An expert would stop glibc from returning large blocks to the system, as isogloss does for itself.
 ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}

@@ -16,7 +16,7 @@ from commands import trained
 
 from isogloss.corpora.sources import training_data
 from isogloss.evaluation import tatoeba
-from isogloss.terminal import table
+from isogloss.tables import table
 
 
 def peer_score(budget: float, count: int) -> tuple[float, float]:

@@ -21,7 +21,7 @@ from shapes import BATCH
 
 from isogloss.corpora.sources import training_data
 from isogloss.corpora.writing import tsv_line
-from isogloss.terminal import table
+from isogloss.tables import table
 
 WARM_STEPS = 3
 

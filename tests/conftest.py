@@ -11,6 +11,8 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+collect_ignore = ["stored/make.py"]  # it runs under an earlier release
+
 _DATA = Path(os.environ["ISOGLOSS_DATA"]).resolve() if os.environ.get("ISOGLOSS_DATA") else None
 
 

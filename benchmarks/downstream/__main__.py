@@ -23,7 +23,7 @@ from isogloss.corpora.wording import wording
 from isogloss.corpora.writing import write_rows
 from isogloss.errors import UserError
 from isogloss.files import data_dir
-from isogloss.terminal import say, table
+from isogloss.tables import table
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TEST_PAIRS = 1000
@@ -53,7 +53,7 @@ def compare(rows: list[tuple[str, ...]], test: list[tuple[str, str]], options: a
         write_rows(crawl := Path(folder, "crawl.tsv"), (row[:2] for row in rows), **about)
         ranked = rankings(open_pairs(crawl), options.ckpt, options.seed)
     words = np.array([len(row[0].split()) for row in rows])
-    say(f"{len(rows):,} pairs of {words.sum():,} words, of which {len(ranked['rules']):,} pairs pass the rules.")
+    print(f"{len(rows):,} pairs of {words.sum():,} words, of which {len(ranked['rules']):,} pairs pass the rules.")
     sample = random.Random(options.seed).sample(rows, min(len(rows), 200_000))
     pieces = learn_pieces([side for row in sample for side in row[:2]], options.vocabulary)
     references, sources = zip(*test, strict=True)

@@ -11,7 +11,7 @@ import transformers
 from torch.nn.utils.rnn import pad_sequence
 
 from isogloss.hardware import keep_freed_memory, pick_device, pick_dtype
-from isogloss.terminal import progress
+from isogloss.progress import progress
 
 PAD, END = 0, 2
 BATCH, LONGEST = 96, 100

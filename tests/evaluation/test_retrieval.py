@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
+from isogloss.corpora.pairs import PairSet
 from isogloss.evaluation import tatoeba
 from isogloss.evaluation.findings import Findings
-from isogloss.evaluation.retrieval import PairSet, score_sets, warn_near_chance
+from isogloss.evaluation.retrieval import score_sets, warn_near_chance
 from tests import tiny
 
 
@@ -34,7 +35,7 @@ def test_equal_text_is_right():
 
 def test_a_collapsed_model_scores_at_chance_and_is_warned_of(capsys):
     pairs = PairSet([f"a{row}" for row in range(50)], [f"b{row}" for row in range(50)])
-    scores = score_pairs(Table(dict.fromkeys(pairs.english + pairs.other, (1, 1))), pairs)
+    scores = score_pairs(Table(dict.fromkeys(pairs.source + pairs.target, (1, 1))), pairs)
     assert scores["accuracy"] == 2
     warn_near_chance({"swh": scores, "kat": scores | {"accuracy": 40}})
     assert "on swh is near chance" in capsys.readouterr().err
@@ -46,12 +47,12 @@ def test_close_calls_give_the_exact_score(seed):
     pairs = PairSet([f"a{row}" for row in range(80)], [f"b{row}" for row in range(80)])
     english = rng.normal(size=(80, 16))
     other = english + 1.5 * rng.normal(size=(80, 16))
-    exact = Table(dict(zip(pairs.english + pairs.other, [*english, *other], strict=True)))
+    exact = Table(dict(zip(pairs.source + pairs.target, [*english, *other], strict=True)))
     rough = Table({text: vector + 0.03 * rng.normal(size=16) for text, vector in exact.vectors.items()}, exact)
     scores = score_pairs(rough, pairs)
     assert len(set(exact.seen)) < 160
     assert scores == score_pairs(exact, pairs)
-    best = (exact.encode(pairs.english) @ exact.encode(pairs.other).T).argmax(axis=1)
+    best = (exact.encode(pairs.source) @ exact.encode(pairs.target).T).argmax(axis=1)
     assert scores["en_to_xx"] == pytest.approx(100 * (best == np.arange(80)).mean())
 
 

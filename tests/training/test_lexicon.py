@@ -11,10 +11,10 @@ from sentence_transformers import SentenceTransformer
 import isogloss
 from isogloss.cli.train import main
 from isogloss.corpora.corpus import local_corpora
+from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.sources import STARTER
 from isogloss.encoders.tokens import Tokens, offsets_of
 from isogloss.encoders.vocabulary import Vocabulary
-from isogloss.evaluation.retrieval import PairSet
 from isogloss.training import alignment, lexicon
 from isogloss.training.pieces import new_tokens
 from isogloss.training.store import open_store

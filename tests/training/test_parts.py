@@ -34,10 +34,10 @@ def test_held_out_sentences_never_reach_training(tmp_path):
     tiny.write_pairs(tmp_path / "a.en-sw.tsv", english + english[:7], "swh")
     tiny.write_pairs(tmp_path / "b.en-ka.tsv", [text.upper() + "!" for text in english[:60]], "kat")
     store = store_of(tmp_path, held_out=8)
-    assert {language: len(pairs.other) for language, pairs in store.held_out.items()} == {"swh": 8, "kat": 6}
+    assert {language: len(pairs.target) for language, pairs in store.held_out.items()} == {"swh": 8, "kat": 6}
     assert store.parts[0].dropped["duplicate"] == 7
     trained = {text.lower().strip("!") for text in store.pairs(store.rows[:]).english}
-    held = {text.lower().strip("!") for pairs in store.held_out.values() for text in pairs.english}
+    held = {text.lower().strip("!") for pairs in store.held_out.values() for text in pairs.source}
     assert trained == set(english) - held
     assert sum(part.size + part.held_out + sum(part.dropped.values()) for part in store.parts) == 167
 

@@ -1,11 +1,14 @@
 """isogloss-embed: a vector for each line of a file."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
 
 from isogloss.cli.runner import run
 from isogloss.errors import UserError, check_choice
+
+logger = logging.getLogger(__name__)
 
 USAGE = """\
 Write a unit vector for each line of a file. After an interruption, run the same command again to go on.
@@ -26,13 +29,12 @@ def main() -> None:
 
 
 def embed(config: dict[str, Any]) -> None:
+    from isogloss.distributed import launched_rank
     from isogloss.encoders.locate import check_model, locate
     from isogloss.mining.embed import embed_file
     from isogloss.mining.job import check_outputs
     from isogloss.mining.sentences import read_sentences
     from isogloss.mining.store import DTYPES, read_record
-    from isogloss.process import launched_rank
-    from isogloss.terminal import say, warn
 
     path, out, rank = Path(config["text"]).expanduser(), Path(config["out"]).expanduser(), launched_rank()
     check_choice("dtype", config["dtype"], DTYPES)
@@ -44,7 +46,7 @@ def embed(config: dict[str, Any]) -> None:
     # A rank that starts late may find the file that the others have just finished.
     record = read_record(out) if rank.total > 1 and not config["overwrite"] else None
     if record and out.exists() and (record.text_hash, record.model) == (text.digest, config["ckpt"]):
-        say(f"{out} already holds the vectors of {path}; add overwrite=true to make them again")
+        logger.info(f"{out} already holds the vectors of {path}; add overwrite=true to make them again")
         return
     check_outputs(out, [path], overwrite=config["overwrite"])
     check_model(config["ckpt"])
@@ -56,10 +58,10 @@ def embed(config: dict[str, Any]) -> None:
     encoder = load(config["ckpt"], **{key: config[key] for key in ("device", "precision", "trust_remote_code")})
     finished = embed_file(encoder, text, out, dtype=config["dtype"], rank=rank)
     if encoder.sentences_cut:
-        warn(
+        logger.warning(
             f"{encoder.sentences_cut:,} lines were longer than the model reads, and were cut; split them into sentences"
         )
     if finished:
-        say(f"Wrote {len(text):,} vectors of {encoder.width} numbers to {out}")
+        logger.info(f"Wrote {len(text):,} vectors of {encoder.width} numbers to {out}")
     else:
-        say(f"Rank {rank.number} of {rank.total} has done its share. The last rank to finish writes {out}")
+        logger.info(f"Rank {rank.number} of {rank.total} has done its share. The last rank to finish writes {out}")

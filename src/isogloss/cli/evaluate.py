@@ -1,10 +1,13 @@
 """isogloss-evaluate: score a model on benchmarks and on the user's own pairs."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from isogloss.cli.runner import job_folder, run
 from isogloss.errors import UserError, check_number
+
+logger = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
@@ -37,7 +40,6 @@ def evaluate(config: dict[str, Any]) -> None:
     from isogloss.encoders.provenance import provenance
     from isogloss.evaluation.report import write_report
     from isogloss.files import check_output, write_json
-    from isogloss.terminal import say
 
     out = job_folder(config["out"])
     for name in ("results.json", "report.html"):
@@ -56,7 +58,7 @@ def evaluate(config: dict[str, Any]) -> None:
     results, entries = zip(*(_score(ckpt, origin, suite, config) for ckpt, origin in origins.items()), strict=True)
     write_json(out / "results.json", {"format": 1, **(results[0] if len(results) == 1 else {"models": results})})
     write_report(out / "report.html", "Evaluation", entries)
-    say(f"\nWrote {out / 'results.json'} and {out / 'report.html'}")
+    logger.info(f"\nWrote {out / 'results.json'} and {out / 'report.html'}")
 
 
 def _find(config: dict[str, Any], trained: list[str]) -> "Suite":
@@ -85,9 +87,8 @@ def _score(ckpt: str, origin: dict[str, Any], suite: "Suite", config: dict[str, 
     from isogloss.evaluation.report import Entry, read_history
     from isogloss.evaluation.suite import run_suite, say_not_run
     from isogloss.nested import flatten
-    from isogloss.terminal import say
 
-    say(ckpt)
+    logger.info(ckpt)
     how = {key: config[key] for key in ("device", "precision", "trust_remote_code")}
     if exact := how["precision"] in ("auto", "float"):
         how["precision"] = "float"  # in int8 so many calls are close that settling them takes longer than it saves

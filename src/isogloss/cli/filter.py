@@ -1,5 +1,6 @@
 """isogloss-filter: keep the best pairs of a noisy parallel corpus."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,8 @@ from isogloss.filtering.rules import SETTINGS, choose_rules
 from isogloss.filtering.selection import Selection
 from isogloss.filtering.workers import usual_workers
 from isogloss.mining.settings import Settings
-from isogloss.terminal import say
+
+logger = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from isogloss.filtering.scoring import Scorer
@@ -61,7 +63,7 @@ def filter_file(config: dict[str, Any]) -> None:
 
     scorer = _load_scorer(config, search) if config["ckpt"] else None
     if not scorer:
-        say("No ckpt= was given, so the rules run alone: nothing checks that the two sides mean the same.")
+        logger.info("No ckpt= was given, so the rules run alone: nothing checks that the two sides mean the same.")
     if rules.check_language:
         report_unchecked_languages(pairs.languages)
     outcome = filter_pairs(

@@ -36,13 +36,13 @@ def _names(value: str, *, sweep: bool) -> str:
 
 
 def _is_list(key: str, value: str) -> bool:
-    if key in ("ckpt", "data.dataset", "teacher.name"):  # one name, or several in brackets
+    if key in ("ckpt", "data.path", "data.dataset", "teacher.name"):  # one name, or several in brackets
         return value.startswith("[") and value.endswith("]") and not Path(value).exists()
     return key.endswith(("languages", "benchmarks", "corpora"))
 
 
 def to_hydra(arguments: list[str], text_keys: Collection[str]) -> list[str]:
-    """Quote the values of `text_keys` and of lists of names, and let `trainer.*` add Lightning's own keys.
+    """Quote the values of `text_keys` and of lists of names, and let nested keys be added without a +.
 
     >>> to_hydra(["out=a=b, c", "languages=[no,nan]", "trainer.devices=2"], ["out"])
     ["out='a=b, c'", "languages=['no','nan']", '++trainer.devices=2']
@@ -67,7 +67,7 @@ def to_hydra(arguments: list[str], text_keys: Collection[str]) -> list[str]:
                 value = _names(value, sweep=sweep)
             elif value != "null" and key in text_keys:
                 value = _text(value, sweep=sweep)
-            # Any other + is dropped, so that it can't turn a mistyped key into one that nothing reads.
-            plus = "++" if key.startswith("trainer.") else plus if key.startswith("hydra") else ""
+            if not key.startswith("hydra"):  # the settings refuse a key that nothing reads, so none needs a +
+                plus = "++" if "." in key or value.startswith("{") else ""
             overrides.append(f"{plus}{key}={value}")
     return flags + overrides

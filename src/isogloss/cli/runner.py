@@ -11,11 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from isogloss.errors import UserError, as_switch, first_line, suggestion
-from isogloss.nested import flatten
+from isogloss.errors import UserError, as_switch, first_line
 
 type Command = Callable[[dict[str, Any]], None]
-_CONF = Path(__file__).parents[1] / "conf"
 
 
 def run(name: str, function: Command, *, usage: str, text_keys: Collection[str]) -> None:
@@ -93,50 +91,36 @@ def _hydra_arguments(text_keys: Collection[str]) -> Iterator[None]:
 
 def _launch(name: str, function: Command) -> None:
     import hydra
-    from hydra.errors import HydraException
+    from hydra.errors import ConfigCompositionException
     from omegaconf import OmegaConf
-    from omegaconf.errors import OmegaConfBaseException
 
-    @hydra.main(config_path=str(_CONF), config_name=name)
+    from isogloss.cli.console import log_to_console
+    from isogloss.config import CONF, hydra_errors
+    from isogloss.settings import known_keys, not_a_setting
+
+    @hydra.main(config_path=str(CONF), config_name=name)
     def job(config: Any) -> None:
-        with _one_line_errors():  # an error that reached Hydra would get a second line
+        with _one_line_errors(), log_to_console():  # an error that reached Hydra would get a second line
+            with hydra_errors():
+                plain: Any = OmegaConf.to_container(config, resolve=True)
             if missing := sorted(OmegaConf.missing_keys(config)):
                 raise UserError(f"{' and '.join(f'{key}=' for key in missing)} must be given; see --help")
-            plain: Any = OmegaConf.to_container(config, resolve=True)
             function(plain | {key: as_switch(key, plain[key]) for key in _switches(name)})
 
-    try:
-        job()
-    except (HydraException, OmegaConfBaseException) as error:
-        raise UserError(_explain(error, name)) from error
+    with hydra_errors():
+        try:
+            job()
+        except ConfigCompositionException as error:
+            if unknown := re.match(r"Could not override '(.+?)'", str(error)):
+                raise UserError(not_a_setting(unknown[1], known_keys(name))) from error
+            raise
 
 
 def _switches(name: str) -> list[str]:
     """The keys whose default is true or false."""
     from omegaconf import OmegaConf
 
-    defaults: Any = OmegaConf.to_container(OmegaConf.load(_CONF / f"{name}.yaml"))
+    from isogloss.config import CONF
+
+    defaults: Any = OmegaConf.to_container(OmegaConf.load(CONF / f"{name}.yaml"))
     return [key for key, value in defaults.items() if isinstance(value, bool)]
-
-
-def _explain(error: Exception, name: str) -> str:
-    """Hydra's error, in the user's terms."""
-    if unknown := re.match(r"Could not override '(.+?)'", str(error)):
-        keys = _known_keys(name)
-        fix = suggestion(unknown[1], keys) if keys else "see --help"
-        return f"{unknown[1]} is not a setting; {fix if fix.endswith('?') else 'see --help'}"
-    if options := getattr(error, "options", None):
-        group, _, value = getattr(error, "missing_cfg_file", "").rpartition("/")
-        return f"{group}={value} is unknown; choose from {', '.join(options)}"
-    if override := getattr(error, "override", None):
-        return f"{override.lstrip('+')} could not be read; put the value in quotes, as in key=\"'a b'\""
-    return first_line(error)
-
-
-def _known_keys(name: str) -> list[str]:
-    from hydra import compose, initialize_config_dir
-    from omegaconf import OmegaConf
-
-    with initialize_config_dir(str(_CONF)):
-        defaults: Any = OmegaConf.to_container(compose(name))
-    return [*defaults, *flatten(defaults)]

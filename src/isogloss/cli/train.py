@@ -1,5 +1,6 @@
 """isogloss-train: teach a student new languages."""
 
+import logging
 import secrets
 import time
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from isogloss.cli.runner import job_folder, overridden_keys, run
+
+logger = logging.getLogger(__name__)
 
 USAGE = """\
 Teach a student encoder new languages, by distilling an English teacher on parallel text.
@@ -38,8 +41,7 @@ def main() -> None:
 
 
 def train(config: dict[str, Any], *, starts: Iterator[float]) -> None:
-    from isogloss.process import is_first_process
-    from isogloss.terminal import say
+    from isogloss.distributed import is_first_process
     from isogloss.training.plan import make_plan, with_absolute_paths
     from isogloss.training.resuming import resumed
     from isogloss.training.run_folder import RunFolder
@@ -52,7 +54,7 @@ def train(config: dict[str, Any], *, starts: Iterator[float]) -> None:
         config["run_id"] = secrets.token_hex(4)
     folder = RunFolder(Path(config["out"]))
     if in_place and folder.summary.exists():
-        say(f"{folder.path} has finished; its model is in {folder.model}")
+        logger.info(f"{folder.path} has finished; its model is in {folder.model}")
         return
     with folder.claim(config, resuming=in_place) if is_first_process() else nullcontext():
         plan = make_plan(config)

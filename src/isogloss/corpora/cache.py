@@ -1,5 +1,6 @@
 """Downloaded pairs, kept as one folder of TSV files for each language."""
 
+import logging
 import re
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
@@ -11,7 +12,8 @@ from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.writing import sidecar_path, write_rows
 from isogloss.errors import UserError
 from isogloss.files import cached_folder, digest
-from isogloss.terminal import say
+
+logger = logging.getLogger(__name__)
 
 type Download = Generator[tuple[str, str], None, None]
 """(English, translation), fetched only as far as it is read."""
@@ -34,7 +36,7 @@ def cached_corpora(
         for place, (name, download) in enumerate(downloads.items()):
             share = None if max_pairs is None else (max_pairs - total) // (len(downloads) - place)
             if share != 0:
-                say(f"Downloading {name} for {language} from {service}")
+                logger.info(f"Downloading {name} for {language} from {service}")
                 total += _save(folder, name, language, download, share)
         if not total:
             raise UserError(f"{service} has no pairs for {language}; give your own with data.path=")

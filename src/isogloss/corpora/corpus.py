@@ -1,5 +1,6 @@
 """English and one other language, from files on this machine."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -13,7 +14,8 @@ from isogloss.corpora.naming import corpus_name
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.reading import PairFile, no_pairs, no_such_languages, table_languages
 from isogloss.errors import UserError
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 
 class Corpus:
@@ -78,7 +80,7 @@ def local_corpora(path: str | Path, options: ReadOptions | None = None) -> list[
     if missing or not found:
         raise no_such_languages(path, [codes for _, codes in tables], ReadOptions(missing or options.languages))
     for fault in faults:
-        warn(f"passed over: {fault}")
+        logger.warning(f"passed over: {fault}")
     return [Corpus(pairs, language=usual_code(code, held), source=source) for pairs, code, source in found]
 
 

@@ -1,5 +1,6 @@
 """The tables in a file, a zip or a folder."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +18,8 @@ from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.streams import Stream, open_stream, zip_members
 from isogloss.corpora.writing import read_sidecar
 from isogloss.errors import UserError
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 FORMATS = "TSV, CSV, xlsx, JSON Lines, Parquet, TMX, XLIFF, PO or line-aligned files like corpus.en and corpus.sw"
 
@@ -83,9 +85,9 @@ def _tables_among(streams: list[Stream], options: ReadOptions) -> list[Table]:
         elif _may_be_tsv(stream, options) and next(stream.blocks(), None) and has_tabs(stream, options):
             tables += _unless_notes(stream, options)
         elif stream.suffix in _UNREAD_FORMATS:
-            warn(f"{stream} is passed over, as its format is not read")
+            logger.warning(f"{stream} is passed over, as its format is not read")
         elif stream.suffix == ".txt" or side_of(stream.name, options):
-            warn(f"{stream} is passed over, as it has neither two columns nor a line-aligned partner")
+            logger.warning(f"{stream} is passed over, as it has neither two columns nor a line-aligned partner")
     return sorted(tables, key=lambda table: str(table.stream))
 
 
@@ -99,7 +101,7 @@ def _unless_notes(stream: Stream, options: ReadOptions) -> list[Table]:
     try:
         return open_tsv(stream, options)
     except NotParallelError:
-        warn(f"{stream} is passed over, as it does not have two columns of text")
+        logger.warning(f"{stream} is passed over, as it does not have two columns of text")
         return []
 
 

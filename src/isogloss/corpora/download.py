@@ -12,7 +12,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from isogloss.errors import UserError
-from isogloss.terminal import progress
+from isogloss.progress import progress
 
 PIECE_BYTES = 2 << 20
 ATTEMPTS = 4

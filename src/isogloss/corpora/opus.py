@@ -1,5 +1,6 @@
 """Corpora from OPUS (Tiedemann 2012), chosen through its API and fetched as Moses zips."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +18,8 @@ from isogloss.corpora.languages import spellings
 from isogloss.corpora.streams import zip_members
 from isogloss.corpora.text import stream_lines
 from isogloss.errors import UserError, suggestion
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 API = "https://opus.nlpl.eu/opusapi/"
 # Whole sentences on general topics. Much of the rest is software strings, subtitles and word lists.
@@ -52,7 +54,7 @@ def _downloads(api: str, language: str, names: Sequence[str]) -> dict[str, Downl
             message = f"OPUS has no corpus {name} for {language} (data.corpora=); {fix}"
             if not chosen:
                 raise UserError(message)
-            warn(message)
+            logger.warning(message)
     chosen = chosen or {release for release in offered.values() if release.corpus != _BENCHMARK}
     return {release.corpus: _pairs(release) for release in sorted(chosen)}
 

@@ -1,5 +1,6 @@
 """Where training pairs come from: the user's files, a download or the starter."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,8 @@ from isogloss.corpora.languages import DEFAULT_LANGUAGES, ENGLISH
 from isogloss.corpora.options import ReadOptions, as_list
 from isogloss.errors import UserError, check_choice, check_number
 from isogloss.files import data_dir
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 __all__ = ["Corpus", "TrainingData", "local_corpora", "training_data"]
 
@@ -73,7 +75,7 @@ def training_data(
     except UnreachableError as error:
         if source != "auto" or not set(wanted) <= set(DEFAULT_LANGUAGES):
             raise
-        warn(f"falling back to the model-written starter sample, as {error}")
+        logger.warning(f"falling back to the model-written starter sample, as {error}")
         return _starter(wanted)
 
 

@@ -15,7 +15,7 @@ from isogloss.encoders.network import Network, model_fingerprint
 from isogloss.encoders.tokens import Tokens
 from isogloss.errors import UserError
 from isogloss.hardware import keep_freed_memory, one_to_a_core, pick_dtype
-from isogloss.terminal import progress
+from isogloss.progress import progress
 
 _CHUNK = 16_384  # sentences tokenised and sorted together
 _CPU_BATCH_TOKENS = 768  # activations stay in the cache

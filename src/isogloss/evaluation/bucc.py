@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from isogloss import terminal
+from isogloss import tables
 from isogloss.errors import UserError
 from isogloss.evaluation.folders import benchmark_files
 from isogloss.mining.gold import Gold, read_gold
@@ -85,6 +85,6 @@ def table(results: Mapping[str, Any]) -> str:
         for margin, scores in found["gold_tuned_f1"].items()
     ]
     return "\n\n".join([
-        terminal.table(["BUCC", "precision", "recall", "F1", "threshold", ""], rows),
-        terminal.table(["F1, tuned on gold", "margin", *RETRIEVALS], grid),
+        tables.table(["BUCC", "precision", "recall", "F1", "threshold", ""], rows),
+        tables.table(["F1, tuned on gold", "margin", *RETRIEVALS], grid),
     ])  # fmt: skip

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from isogloss.evaluation.retrieval import PairSet
+from isogloss.corpora.pairs import PairSet
 
 MISS_COLUMNS = ("set", "sentence", "its English", "found instead", "cosine", "found's cosine")
 _MISSES = 10  # for each set
@@ -21,14 +21,14 @@ class Findings:
     def add(self, name: str, pairs: PairSet, english: np.ndarray, other: np.ndarray, found: np.ndarray) -> None:
         """`english` and `other` have a unit row for each pair, and `found` the pair whose English each retrieved."""
         own, best = (other * english).sum(axis=1), (other * english[found]).sum(axis=1)
-        wrong = [row for row in np.argsort(own - best) if pairs.english[found[row]] != pairs.english[row]]
+        wrong = [row for row in np.argsort(own - best) if pairs.source[found[row]] != pairs.source[row]]
         self._misses += [
-            [name, pairs.other[row], pairs.english[row], pairs.english[found[row]], float(own[row]), float(best[row])]
+            [name, pairs.target[row], pairs.source[row], pairs.source[found[row]], float(own[row]), float(best[row])]
             for row in wrong[:_MISSES]
         ]
         if len(self._vectors) < _MAPPED_SETS:
             rows = np.unique(np.linspace(0, len(own) - 1, _MAPPED).astype(int))
-            self._mapped += [[name, pairs.english[row], pairs.other[row]] for row in rows]
+            self._mapped += [[name, pairs.source[row], pairs.target[row]] for row in rows]
             self._vectors.append(np.stack([english[rows], other[rows]], axis=1))
 
     def plain(self) -> dict[str, list[list[Any]]]:

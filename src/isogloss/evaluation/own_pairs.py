@@ -6,9 +6,9 @@ from pathlib import Path
 
 from isogloss.corpora.corpus import local_corpora
 from isogloss.corpora.options import ReadOptions
+from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.reading import open_pairs
 from isogloss.errors import UserError
-from isogloss.evaluation.retrieval import PairSet
 
 MAX_PAIRS = 1_000_000
 
@@ -19,12 +19,12 @@ def find(path: str | Path, options: ReadOptions) -> dict[str, PairSet]:
     groups: defaultdict[str, PairSet] = defaultdict(lambda: PairSet([], []))
     for name, pairs in _sources(path, options):
         for first, second, *_ in pairs:
-            groups[name].english.append(first)
-            groups[name].other.append(second)
-            if len(groups[name].other) > MAX_PAIRS:
+            groups[name].source.append(first)
+            groups[name].target.append(second)
+            if len(groups[name].target) > MAX_PAIRS:
                 raise UserError(f"{path} holds over {MAX_PAIRS:,} test pairs; give a sample of it")
     for pair_set in groups.values():
-        if len(pair_set.other) < 2:
+        if len(pair_set.target) < 2:
             raise UserError(f"{path} holds a single pair, so there is nothing to choose among; give more test pairs")
     return dict(groups)
 

@@ -1,27 +1,23 @@
 """Translation retrieval: how often a sentence's nearest neighbour on the other side is its translation."""
 
+import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from isogloss.corpora.pairs import PairSet
 from isogloss.evaluation.calls import Memo, Side, retrieve
-from isogloss.terminal import progress, table, warn
+from isogloss.progress import progress
+from isogloss.tables import table
+
+logger = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
     from isogloss.evaluation.findings import Findings
 
 _COLUMNS = {"pairs": "pairs", "en_to_xx": "en to xx", "xx_to_en": "xx to en", "accuracy": "accuracy"}
-
-
-@dataclass(frozen=True)
-class PairSet:
-    """Aligned test sentences."""
-
-    english: list[str]
-    other: list[str]
 
 
 def _accuracy(found: np.ndarray, keys: Side) -> float:
@@ -42,12 +38,12 @@ def score_sets(
     """
     memo, teachers = Memo(encoder, exact=exact), Memo(teacher, exact=exact) if teacher else None
     # All at once, as sets share English sentences, and a large call makes fuller batches.
-    memo.learn((text for pairs in sets.values() for text in pairs.english + pairs.other), show_progress=True)
+    memo.learn((text for pairs in sets.values() for text in pairs.source + pairs.target), show_progress=True)
     if teachers:
-        teachers.learn((text for pairs in sets.values() for text in pairs.english), show_progress=True)
+        teachers.learn((text for pairs in sets.values() for text in pairs.source), show_progress=True)
     results: dict[str, Any] = {}
     for name, pairs in progress("scoring", total=len(sets), unit="sets", iterable=sets.items()):
-        english, other = Side(pairs.english, memo), Side(pairs.other, memo)
+        english, other = Side(pairs.source, memo), Side(pairs.target, memo)
         ahead, back = retrieve(english, other)
         forward, backward = _accuracy(ahead, other), _accuracy(back, english)
         scores = {"en_to_xx": forward, "xx_to_en": backward, "accuracy": (forward + backward) / 2}
@@ -56,8 +52,8 @@ def score_sets(
             first_pairs = np.unique(english.rows, return_index=True)[1]
             findings.add(name, pairs, english.vectors[english.rows], other.vectors[other.rows], first_pairs[back])
         if teachers:
-            index = Side(pairs.english, teachers)
-            results[name]["xx_to_teacher"] = _accuracy(retrieve(index, Side(pairs.other, memo))[1], index)
+            index = Side(pairs.source, teachers)
+            results[name]["xx_to_teacher"] = _accuracy(retrieve(index, Side(pairs.target, memo))[1], index)
     return results | {"mean": float(np.mean([scores["accuracy"] for scores in results.values()]))}
 
 
@@ -69,7 +65,7 @@ def warn_near_chance(results: Mapping[str, Any]) -> None:
         if name != "mean" and scores["pairs"] >= 5 and scores["accuracy"] * scores["pairs"] / 100 <= _luck(scores)
     ]
     if names:
-        warn(
+        logger.warning(
             f"accuracy on {', '.join(names)} is near chance: either the two sides are out of line (was one sorted, "
             "shuffled or shifted?) or the model does not know the language"
         )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from isogloss import terminal
+from isogloss import tables
 from isogloss.corpora.text import read_lines
 from isogloss.errors import UserError
 from isogloss.evaluation.download import Unavailable, hub_rows
@@ -85,4 +85,4 @@ def score(encoder: "Encoder", sets: Mapping[str, list[ScoredPair]]) -> dict[str,
 
 def table(results: Mapping[str, Any]) -> str:
     rows = [[k.replace("_", " "), v["spearman"] if isinstance(v, dict) else v] for k, v in results.items()]
-    return terminal.table(["STS17", "Spearman"], rows)
+    return tables.table(["STS17", "Spearman"], rows)

@@ -1,5 +1,6 @@
 """Finding the benchmarks that were asked for, before any model loads, and then running them."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.options import ReadOptions
+from isogloss.corpora.pairs import PairSet
 from isogloss.errors import check_choice
 from isogloss.evaluation import own_pairs, retrieval, sts17, tatoeba
 from isogloss.evaluation.download import Unavailable
 from isogloss.evaluation.findings import Findings
-from isogloss.terminal import say
+
+logger = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
@@ -39,7 +42,7 @@ class Suite:
             self.not_run[name] = str(error)
 
     def add_tatoeba(self, languages: Sequence[str], *, required: bool, each_required: bool = False) -> None:
-        def find() -> dict[str, retrieval.PairSet]:
+        def find() -> dict[str, PairSet]:
             sets, lacking = tatoeba.find(languages)
             if lacking or not sets:
                 reason = f"Tatoeba has no test set for {', '.join(lacking) or 'English'}; test on pairs of your own"
@@ -54,14 +57,14 @@ class Suite:
         """Every sentence of the retrieval and similarity sets, which training must not see."""
         pair_sets = [pairs for name in _TITLES for pairs in self.sets.get(name, {}).values()]
         scored = [pair for rows in self.sets.get("sts17", {}).values() for pair in rows]
-        return [text for pairs in pair_sets for text in pairs.english + pairs.other] + [
+        return [text for pairs in pair_sets for text in pairs.source + pairs.target] + [
             text for pair in scored for text in (pair.first, pair.second)
         ]
 
 
 def say_not_run(reasons: dict[str, str]) -> None:
     for name, reason in reasons.items():
-        say(f"{name}: not run. {reason}")
+        logger.info(f"{name}: not run. {reason}")
 
 
 def retrieval_suite(languages: Sequence[str], *, pairs: str | None, encoding: str | None) -> Suite:
@@ -102,14 +105,14 @@ def run_suite(
     for name, sets in suite.sets.items():
         if name in _TITLES:
             results[name] = retrieval.score_sets(encoder, sets, exact=exact, teacher=teacher, findings=findings)
-            say(f"\n{retrieval.results_table(_TITLES[name], results[name])}")
+            logger.info(f"\n{retrieval.results_table(_TITLES[name], results[name])}")
             retrieval.warn_near_chance(results[name])
         else:
             options = {"threshold": bucc_threshold} if name == "bucc" else {}
             results[name] = _module(name).score(
                 encoder.exact if exact and name == "sts17" else encoder, sets, **options
             )
-            say(f"\n{_module(name).table(results[name])}")
+            logger.info(f"\n{_module(name).table(results[name])}")
     return results
 
 

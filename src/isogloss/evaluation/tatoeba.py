@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from isogloss.corpora.languages import find_language
+from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.text import read_lines
 from isogloss.errors import UserError
 from isogloss.evaluation.download import Unavailable, hub_rows
-from isogloss.evaluation.retrieval import PairSet
 from isogloss.files import data_dir
 
 DATASET = "mteb/tatoeba-bitext-mining"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from isogloss import terminal
+from isogloss import tables
 from isogloss.corpora.languages import ENGLISH
 from isogloss.errors import UserError
 from isogloss.evaluation.folders import benchmark_files
@@ -82,4 +82,4 @@ def _score_set(encoder: "Encoder", gold: Gold) -> dict[str, Any]:
 
 def table(results: Mapping[str, Any]) -> str:
     rows = [[name, found["pairs"], found["precision"], found["automatic_keeps"]] for name, found in results.items()]
-    return terminal.table(["UN", "pairs", "precision", "% of right pairs kept by threshold=auto"], rows)
+    return tables.table(["UN", "pairs", "precision", "% of right pairs kept by threshold=auto"], rows)

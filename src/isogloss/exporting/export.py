@@ -1,5 +1,6 @@
 """Writing a model as a small sentence-transformers folder, and measuring what that cost."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 
+from isogloss.corpora.pairs import PairSet
 from isogloss.encoders import onnx, provenance
 from isogloss.encoders.checkpoint import share_weights
 from isogloss.encoders.encoder import Encoder
@@ -15,10 +17,12 @@ from isogloss.encoders.transformer import TransformerNetwork
 from isogloss.encoders.vocabulary import Vocabulary
 from isogloss.errors import UserError
 from isogloss.evaluation.card import code, write_card
-from isogloss.evaluation.retrieval import PairSet, score_sets
+from isogloss.evaluation.retrieval import score_sets
 from isogloss.exporting import vocabulary
 from isogloss.files import whole_folder, write_json
-from isogloss.terminal import say, table
+from isogloss.tables import table
+
+logger = logging.getLogger(__name__)
 
 
 def export(
@@ -67,9 +71,9 @@ def export(
         scores += [[name, *(column[name] for column in columns.values())] for name in columns["original"]]
         write_card(folder, origin, about=about, scores=scores)
     if scores[1:]:
-        say(table(scores[0], scores[1:]))
+        logger.info(table(scores[0], scores[1:]))
     size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
-    say(f"Wrote {out}: {size / 1e6:,.0f} MB, from weights of {full_size / 1e6:,.0f} MB.")
+    logger.info(f"Wrote {out}: {size / 1e6:,.0f} MB, from weights of {full_size / 1e6:,.0f} MB.")
 
 
 def _accuracies(encoder: Encoder, benchmarks: Mapping[str, Mapping[str, PairSet]]) -> dict[str, float]:

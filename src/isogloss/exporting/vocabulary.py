@@ -15,7 +15,7 @@ from isogloss.encoders.transformer import TransformerNetwork
 from isogloss.encoders.vocabulary import Vocabulary, set_table
 from isogloss.errors import UserError
 from isogloss.files import read_json, write_json
-from isogloss.terminal import progress
+from isogloss.progress import progress
 
 _CHUNK = 16_384
 _COMMON = 2e-6  # of all tokens. Rarer ones are most of the vocabulary, and begin few sentences.

@@ -1,5 +1,6 @@
 """The ratio margin of each pair that passed the rules, among the sentences of all that did."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import compress, islice
@@ -14,9 +15,11 @@ from isogloss.filtering.rules import PASSED
 from isogloss.filtering.screening import Screened, composed, text_hashes
 from isogloss.filtering.spool import write_all
 from isogloss.mining.margins import margin_scores, neighbourhood_means
+from isogloss.progress import progress
 from isogloss.search.choose import search
 from isogloss.search.vectors import Vectors, spans
-from isogloss.terminal import progress, say
+
+logger = logging.getLogger(__name__)
 
 _CHUNK = 4096
 
@@ -54,7 +57,7 @@ class Scorer:
             show_progress=True,
         )
         if found.recall is not None:
-            say(f"Approximate search found {found.recall:.1%} of the true neighbours in a sample.")
+            logger.info(f"Approximate search found {found.recall:.1%} of the true neighbours in a sample.")
         source_means, target_means = neighbourhood_means(found.forward), neighbourhood_means(found.backward)
         return margin_scores(cosines, source_means[source_rows], target_means[target_rows], "ratio"), cosines
 

@@ -16,7 +16,7 @@ from isogloss.corpora.writing import tsv_line
 from isogloss.filtering.rules import DUPLICATE, PASSED, Rules, length_agreement
 from isogloss.filtering.spool import Spool
 from isogloss.filtering.workers import Batch, judged
-from isogloss.terminal import progress
+from isogloss.progress import progress
 
 BATCH = 1024
 

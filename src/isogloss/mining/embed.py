@@ -1,5 +1,6 @@
 """Embedding a file in parts, so that the work streams, survives an interruption and divides among processes."""
 
+import logging
 import shutil
 from dataclasses import replace
 from itertools import islice
@@ -9,11 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock
 
+from isogloss.distributed import ALONE, Rank
 from isogloss.files import digest, whole_file
 from isogloss.mining.sentences import Sentences
 from isogloss.mining.store import Record, read_record
-from isogloss.process import ALONE, Rank
-from isogloss.terminal import progress, say
+from isogloss.progress import progress
+
+logger = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
@@ -55,7 +58,7 @@ def holds(path: Path, record: Record) -> bool:
 
 def _embed_parts(encoder: "Encoder", text: Sentences, parts: list[Path], wanted: set[Path], *, dtype: str) -> None:
     if done := sum(part.exists() for part in parts):
-        say(f"{text.path}: {done:,} of {len(parts):,} parts are already embedded")
+        logger.info(f"{text.path}: {done:,} of {len(parts):,} parts are already embedded")
     total = sum(min(PART, len(text) - number * PART) for number, part in enumerate(parts) if part in wanted)
     lines = iter(text)
     with progress(f"embedding {text.path.name}", total=total, unit="lines") as bar:

@@ -1,5 +1,6 @@
 """What a mining run tells its user."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,9 @@ from isogloss.mining.job import Side
 from isogloss.mining.retrieval import Pairs
 from isogloss.mining.settings import Settings
 from isogloss.mining.threshold import LEAST_PAIRS
-from isogloss.terminal import say, table, warn
+from isogloss.tables import table
+
+logger = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from isogloss.mining.mine import Candidates
@@ -21,16 +24,20 @@ _QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 def describe(source: Side, target: Side, candidates: "Candidates", ranked: Pairs, settings: Settings) -> None:
     for name, side, searched in (("source", source, candidates.source), ("target", target, candidates.target)):
         ids = ", each after an id" if side.text and side.text.ids else ""
-        say(f"{name}: {len(searched):,} distinct sentences in {len(searched.matrix):,} lines{ids}")
+        logger.info(f"{name}: {len(searched):,} distinct sentences in {len(searched.matrix):,} lines{ids}")
     if ranked.recall is None:
-        say("search: exact")
+        logger.info("search: exact")
     else:
-        say(f"search: approximate, with a recall of {ranked.recall:.1%} on a sample (tuned to {settings.recall:.0%})")
+        logger.info(
+            f"search: approximate, with a recall of {ranked.recall:.1%} on a sample (tuned to {settings.recall:.0%})"
+        )
         if ranked.recall < settings.recall:
-            warn("the search fell short of its recall; for all the pairs, use index=exact")
+            logger.warning("the search fell short of its recall; for all the pairs, use index=exact")
     if len(ranked):
         quantiles = zip(_QUANTILES, np.quantile(ranked.score, _QUANTILES), strict=True)
-        say(f"quantiles of {len(ranked):,} scores: " + ", ".join(f"{q:.0%} {score:.3f}" for q, score in quantiles))
+        logger.info(
+            f"quantiles of {len(ranked):,} scores: " + ", ".join(f"{q:.0%} {score:.3f}" for q, score in quantiles)
+        )
 
 
 def choose_threshold(
@@ -40,22 +47,28 @@ def choose_threshold(
     threshold, origin = candidates.threshold(settings), "estimated" if settings.threshold == "auto" else "given"
     if gold:
         named = {"tuned on gold": gold.best_threshold(ranked), origin: threshold}
-        say(f"\n{_trade_off(ranked, gold, named)}\n")
+        logger.info(f"\n{_trade_off(ranked, gold, named)}\n")
         if settings.threshold == "auto":
             threshold, origin = named["tuned on gold"], "tuned on gold"
     if threshold is not None:
-        say(f"threshold: {threshold:.4f} ({origin})")
+        logger.info(f"threshold: {threshold:.4f} ({origin})")
     elif settings.threshold == "auto" and len(ranked):
-        warn(f"under {LEAST_PAIRS} pairs are too few to estimate a threshold from, so all are kept; or give threshold=")
+        logger.warning(
+            f"under {LEAST_PAIRS} pairs are too few to estimate a threshold from, so all are kept; or give threshold="
+        )
     return threshold, origin
 
 
 def conclude(pairs: Pairs, ranked: Pairs, out: Path) -> None:
     if not len(ranked):
-        warn("no pairs were found; if the two files hold the same lines and that is meant, add keep_copies=true")
+        logger.warning(
+            "no pairs were found; if the two files hold the same lines and that is meant, add keep_copies=true"
+        )
     elif not len(pairs):
-        warn(f"no pair passed the threshold; the best scored {ranked.score[0]:.4f}, and threshold=null keeps all")
-    say(f"Wrote {len(pairs):,} pairs to {out}")
+        logger.warning(
+            f"no pair passed the threshold; the best scored {ranked.score[0]:.4f}, and threshold=null keeps all"
+        )
+    logger.info(f"Wrote {len(pairs):,} pairs to {out}")
 
 
 def _trade_off(ranked: Pairs, gold: Gold, named: dict[str, float | None]) -> str:

@@ -1,5 +1,6 @@
 """A file with a sentence on each line, or BUCC's `id TAB sentence`. Only hashes of it stay in memory."""
 
+import logging
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,8 @@ from isogloss.corpora.streams import COMPRESSIONS
 from isogloss.corpora.text import read_lines
 from isogloss.corpora.wording import wording
 from isogloss.errors import UserError, as_switch
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 _STARTS_WITH_ID = re.compile(r"[^\s\d]*\d\S*\t")
 _ID_THEN_COMMA = re.compile(r'"?[^\s\d,;]*\d[^\s,;]*[,;][^\s\d]')
@@ -89,7 +91,9 @@ def read_sentences(path: Path, *, ids: bool | str = "auto", encoding: str | None
     if (sentences.hashes == BLANK).all():
         raise UserError(f"{path} has only blank lines; give a file with a sentence on each line")
     if _mostly(sentences, lambda sentence: "\t" in sentence):
-        warn(f"{path} looks like a table, but its columns are read as one sentence; if that is wrong, cut one out")
+        logger.warning(
+            f"{path} looks like a table, but its columns are read as one sentence; if that is wrong, cut one out"
+        )
     return sentences
 
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from isogloss.progress import progress
 from isogloss.search.exact import NOTHING, Neighbours, neighbours
 from isogloss.search.vectors import Vectors, spans
-from isogloss.terminal import progress
 
 SAMPLE = 1000  # queries to tune on, and as many others to measure on
 LEAST_KEYS = 1000  # with fewer, there is too little to train an index on

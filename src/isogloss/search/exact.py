@@ -12,10 +12,10 @@ import torch
 
 from isogloss.errors import check_number
 from isogloss.hardware import keep_freed_memory, pick_device
+from isogloss.progress import progress
 from isogloss.search import rough
 from isogloss.search.shortlist import MAX_K, MULTIPLE, Shortlist
 from isogloss.search.vectors import Vectors, as_vectors, check_widths, spans
-from isogloss.terminal import progress
 
 NOTHING = -2.0  # below every cosine
 

@@ -1,5 +1,6 @@
 """A run's student, Lightning module and data, made anew or as a checkpoint left them."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,6 @@ from isogloss.encoders.network import Network
 from isogloss.encoders.vocabulary import Vocabulary
 from isogloss.errors import UserError
 from isogloss.hardware import pick_dtype
-from isogloss.terminal import say
 from isogloss.training.bilstm import TOKENIZER, learn_tokenizer, new_bilstm
 from isogloss.training.caches import Targets, open_tokens
 from isogloss.training.clock import Clock
@@ -26,6 +26,8 @@ from isogloss.training.lexicon import knows, with_lexicon
 from isogloss.training.overview import check_english, show_data
 from isogloss.training.plan import Plan
 from isogloss.training.translation import Translation
+
+logger = logging.getLogger(__name__)
 
 type Saved = dict[str, Any]
 
@@ -72,7 +74,7 @@ def assemble(plan: Plan, clock: Clock, device: torch.device, saved: Saved | None
     max_length = min(settings.max_length, student.model.max_seq_length)
     tokens, cut = open_tokens(store, student, max_length)
     if cut:
-        say(f"Cut {cut:,} sentences to {max_length} tokens.")
+        logger.info(f"Cut {cut:,} sentences to {max_length} tokens.")
     dtype = pick_dtype(settings.precision, device)
     module = (
         Distillation(student, targets, clock, dtype) if targets else Translation(student, store, tokens, clock, dtype)
@@ -80,9 +82,9 @@ def assemble(plan: Plan, clock: Clock, device: torch.device, saved: Saved | None
     module.original = original
     if keep:
         module.keep_known(row_shares(store, tokens, student, unknown=unknown, new=len(added)))
-        say("The student knows other languages, and is trained so as to keep them.")
+        logger.info("The student knows other languages, and is trained so as to keep them.")
     source = f"from {' and '.join(settings.teachers)}" if targets else "by translating"
-    say(f"{settings.student_name} learns {source}, on {device.type} in {str(dtype).removeprefix('torch.')}.")
+    logger.info(f"{settings.student_name} learns {source}, on {device.type} in {str(dtype).removeprefix('torch.')}.")
     data = PairData(
         store, tokens, module.goals, module.student, settings=settings, dtype=dtype, first_step=clock.state.step
     )
@@ -132,4 +134,4 @@ def restore(assembly: Assembly, saved: Saved, path: Path) -> None:
     except RuntimeError as error:
         name = saved["config"]["student"]["name"] or "null"
         raise UserError(f"{path} is another student; give student.name={name}") from error
-    say(f"Going on from step {assembly.module.clock.state.step:,}.")
+    logger.info(f"Going on from step {assembly.module.clock.state.step:,}.")

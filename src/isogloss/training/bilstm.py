@@ -26,7 +26,7 @@ def learn_tokenizer(store: PairStore, size: int) -> bytes:
     def sentences() -> Iterator[str]:
         for language in store.languages:
             sample = store.pairs(store.spread(language, _PAIRS_IN_ALL // len(store.languages)))
-            yield from (*sample.english, *sample.other)
+            yield from (*sample.source, *sample.target)
 
     def build(folder: Path) -> None:
         tokenizer = Tokenizer(models.BPE(unk_token=_UNKNOWN, fuse_unk=True))

@@ -13,7 +13,7 @@ from isogloss.encoders.network import Network, tokenizer_fingerprint
 from isogloss.encoders.tokens import Tokens
 from isogloss.errors import UserError
 from isogloss.files import cached_folder, digest, read_json, write_json
-from isogloss.terminal import progress
+from isogloss.progress import progress
 from isogloss.training.mapped import Mapped
 from isogloss.training.store import PairStore
 

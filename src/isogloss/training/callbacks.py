@@ -1,5 +1,6 @@
 """Callbacks that score the student and save it. They work in the first process alone."""
 
+import logging
 import time
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -8,16 +9,19 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 
+from isogloss.corpora.pairs import PairSet
 from isogloss.encoders.checkpoint import write_checkpoint
 from isogloss.errors import UserError
 from isogloss.evaluation.findings import Findings
-from isogloss.evaluation.retrieval import PairSet, score_sets
+from isogloss.evaluation.retrieval import score_sets
 from isogloss.nested import flatten
-from isogloss.terminal import say, table
+from isogloss.tables import table
 from isogloss.training.clock import Clock
 from isogloss.training.loggers import record
 from isogloss.training.pace import Pace
 from isogloss.training.run_folder import RunFolder
+
+logger = logging.getLogger(__name__)
 
 HELD_OUT = "held_out"
 _DIRECTIONS = ("en_to_xx", "xx_to_en", "accuracy")
@@ -82,7 +86,7 @@ class Tatoeba(pl.Callback):
             for benchmark in self.benchmarks
         ]
         if rows:
-            say(f"\n{when}, English to xx / xx to English:\n{table(['', *names, 'mean'], rows)}")
+            logger.info(f"\n{when}, English to xx / xx to English:\n{table(['', *names, 'mean'], rows)}")
 
 
 def _both_ways(metrics: Mapping[str, float], prefix: str) -> str:

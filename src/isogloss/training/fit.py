@@ -1,6 +1,7 @@
 """One run, from loading the models to the finished folder."""
 
 import json
+import logging
 import shlex
 import time
 from contextlib import ExitStack
@@ -13,7 +14,6 @@ import torch
 from isogloss.encoders import provenance
 from isogloss.encoders.checkpoint import model_files, read_checkpoint
 from isogloss.hardware import release_memory
-from isogloss.terminal import say, warn
 from isogloss.training.assembly import assemble, restore
 from isogloss.training.callbacks import HELD_OUT, Checkpoints, Tatoeba, metric_names
 from isogloss.training.clock import Clock, State
@@ -24,6 +24,8 @@ from isogloss.training.pace import Pace
 from isogloss.training.plan import Plan
 from isogloss.training.results import write_results
 from isogloss.training.run_folder import RunFolder
+
+logger = logging.getLogger(__name__)
 
 
 def fit(plan: Plan, run: RunFolder, *, checkpoint: Path | None, started: float) -> None:
@@ -61,12 +63,14 @@ def fit(plan: Plan, run: RunFolder, *, checkpoint: Path | None, started: float) 
                 log_misses(trainer, clock.state.findings["misses"])
     trainer.strategy.barrier()  # a launcher that saw one process leave would kill the one that is saving
     if clock.stop_signal:
-        say(f"Saved step {clock.state.step:,}. To go on: isogloss-train {shlex.quote(f'resume={run.path}')}")
+        logger.info(f"Saved step {clock.state.step:,}. To go on: isogloss-train {shlex.quote(f'resume={run.path}')}")
         raise SystemExit(128 + clock.stop_signal)
     if clock.budget and clock.state.step == 1:
-        warn(f"minutes={plan.settings.minutes} left time for one step only, after loading and evaluating; give more")
-    say(f"The model is in {run.model}, and a report in {run.report}")
-    say(plan.data_line("Trained"))
+        logger.warning(
+            f"minutes={plan.settings.minutes} left time for one step only, after loading and evaluating; give more"
+        )
+    logger.info(f"The model is in {run.model}, and a report in {run.report}")
+    logger.info(plan.data_line("Trained"))
 
 
 def _secure_best(run: RunFolder, state: State, checkpoint: Path | None) -> None:

@@ -4,6 +4,7 @@ The student then reads the language as word-for-word English. This learns from e
 steps would take an hour to see them all. It is near to trans-tokenisation (Remy et al. 2024).
 """
 
+import logging
 import re
 from collections.abc import Sequence
 from copy import deepcopy
@@ -14,17 +15,19 @@ import torch
 from safetensors.torch import load_file, save_file
 from scipy import sparse
 
+from isogloss.corpora.pairs import PairSet
 from isogloss.encoders.encoder import Encoder
 from isogloss.encoders.network import Network
 from isogloss.encoders.vocabulary import Vocabulary, set_table
-from isogloss.evaluation.retrieval import PairSet
 from isogloss.files import cached_folder, digest, read_json, write_json
 from isogloss.hardware import release_memory
-from isogloss.terminal import progress, say
+from isogloss.progress import progress
 from isogloss.training.alignment import bags, links
 from isogloss.training.keeping import CONCENTRATION, ownership
 from isogloss.training.pieces import new_tokens
 from isogloss.training.store import PairStore
+
+logger = logging.getLogger(__name__)
 
 _VERSION = 2
 _PAIRS, _PAIRS_IN_ALL = 65_536, 262_144  # the most that are learned from, in a language and in all
@@ -55,7 +58,7 @@ def with_lexicon(
         vocabulary = Vocabulary(student)
         tokens: dict[str, float] = {}
         for sample in samples if extend and vocabulary.can_grow else ():
-            tokens = new_tokens(vocabulary, sample.other, most=_PIECES_IN_ALL // len(samples)) | tokens
+            tokens = new_tokens(vocabulary, sample.target, most=_PIECES_IN_ALL // len(samples)) | tokens
         vocabulary.extend(tokens)
         moved = moved_rows(vocabulary, samples, new=len(tokens), keep=keep)
         save_file(moved, folder / "rows.safetensors")
@@ -70,20 +73,20 @@ def with_lexicon(
     release_memory()
     if moved := load_file(folder / "rows.safetensors", device=str(original.device)):
         set_table(student, student.table.weight.detach().index_copy(0, moved["rows"], moved["values"]))
-        say(f"Learned a lexicon for {', '.join(languages)}, with {len(added):,} new tokens.")
+        logger.info(f"Learned a lexicon for {', '.join(languages)}, with {len(added):,} new tokens.")
     return student, added
 
 
 def _short_pairs(store: PairStore, language: str, count: int) -> PairSet:
     sample = store.pairs(store.spread(language, count))
-    pairs = [pair for pair in zip(sample.english, sample.other, strict=True) if max(map(len, pair)) <= _LONGEST]
+    pairs = [pair for pair in zip(sample.source, sample.target, strict=True) if max(map(len, pair)) <= _LONGEST]
     return PairSet([english for english, _ in pairs], [other for _, other in pairs])
 
 
 def knows(student: Encoder, store: PairStore, language: str) -> bool:
     """Whether the student already matches the language's sentences. If so, a lexicon would do it harm."""
     sample = _short_pairs(store, language, 16 * _PROBES)
-    pairs = list(dict(zip(sample.english, sample.other, strict=True)).items())
+    pairs = list(dict(zip(sample.source, sample.target, strict=True)).items())
     pairs = list(filter(_is_telling, pairs)) or pairs
     if not pairs:
         return True  # there is nothing to learn a lexicon from either
@@ -104,7 +107,7 @@ def _align(student: Network, sample: PairSet) -> tuple[sparse.csr_array, np.ndar
     ordinary = sparse.diags_array(np.isin(np.arange(size), special, invert=True).astype(np.float32))
     other, english = (
         bags(student.tokenize([text.lower() for text in side])[0], size) @ ordinary
-        for side in (sample.other, sample.english)
+        for side in (sample.target, sample.source)
     )
     meetings = np.diff(other.indptr) * np.diff(english.indptr)
     order = np.argsort(meetings, kind="stable")

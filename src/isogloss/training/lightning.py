@@ -12,8 +12,8 @@ from pytorch_lightning.plugins.environments import SLURMEnvironment
 from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
+from isogloss.distributed import launched_rank
 from isogloss.errors import UserError, first_line, suggestion
-from isogloss.process import launched_rank
 from isogloss.training.settings import Settings
 
 # The run's own callbacks do these jobs.

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import os
 import shlex
 from collections.abc import Mapping, Sequence
@@ -14,8 +15,9 @@ from pytorch_lightning.loggers import Logger, WandbLogger
 from isogloss.errors import UserError, first_line
 from isogloss.evaluation.findings import MISS_COLUMNS
 from isogloss.files import write_text
-from isogloss.terminal import say
 from isogloss.training.clock import Clock, State
+
+log = logging.getLogger(__name__)
 
 _COLUMNS = ("step", "epoch", "pairs_seen", "seconds", "loss", "lr")
 
@@ -102,6 +104,6 @@ def finish_wandb(logger: WandbLogger, folder: Path, *, failed: bool) -> None:
     address = None if run.offline or run.disabled else run.url
     run.finish(exit_code=int(failed))
     if address:
-        say(f"W&B: {address}")
+        log.info(f"W&B: {address}")
     elif parts := sorted((folder / "wandb").glob("offline-run-*")):
-        say(f"W&B ran offline. To upload: wandb sync {shlex.join(map(str, parts))}")
+        log.info(f"W&B ran offline. To upload: wandb sync {shlex.join(map(str, parts))}")

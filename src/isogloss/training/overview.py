@@ -1,5 +1,6 @@
 """A look at the data before training."""
 
+import logging
 import re
 from collections.abc import Sequence
 
@@ -9,8 +10,10 @@ from isogloss.corpora.corpus import local_corpora
 from isogloss.corpora.sources import STARTER
 from isogloss.encoders.encoder import Encoder
 from isogloss.encoders.network import Network
-from isogloss.terminal import say, table, warn
+from isogloss.tables import table
 from isogloss.training.store import PairStore
+
+logger = logging.getLogger(__name__)
 
 _TOKEN_SAMPLE = 500
 _VECTOR_SAMPLE = 40
@@ -23,12 +26,12 @@ def show_data(store: PairStore, student: Network) -> None:
     rows = []
     for part in store.parts:
         dropped = ", ".join(f"{reason}: {count:,}" for reason, count in part.dropped.items())
-        cost = token_cost(student, store.sample(part, _TOKEN_SAMPLE).other) if part.size else ("", "")
+        cost = token_cost(student, store.sample(part, _TOKEN_SAMPLE).target) if part.size else ("", "")
         rows.append([part.language, part.source, part.size, part.held_out, *cost, dropped])
     tests = sum(part.dropped.get("test sentence", 0) for part in store.parts)
     rows.append(["all", "", store.size, sum(part.held_out for part in store.parts), "", "", ""])
-    say(table(["language", "source", "pairs", "held out", "tokens a word", "unknown %", "dropped"], rows))
-    say(f"Removed {tests:,} pairs that hold a test sentence.")
+    logger.info(table(["language", "source", "pairs", "held out", "tokens a word", "unknown %", "dropped"], rows))
+    logger.info(f"Removed {tests:,} pairs that hold a test sentence.")
 
 
 def token_cost(student: Network, sentences: Sequence[str]) -> tuple[float, float]:
@@ -48,19 +51,21 @@ def check_english(store: PairStore, teacher: Encoder) -> None:
             continue
         sample = store.sample(part, _VECTOR_SAMPLE)
         # Lone words are more alike than sentences, so known English is cut to the same lengths.
-        lengths = [len(text.split()) for text in sample.english]
+        lengths = [len(text.split()) for text in sample.source]
         usual = _likeness(teacher, [" ".join(words[-n:]) for words, n in zip(known, lengths, strict=False)])
-        first = _likeness(teacher, sample.english)
+        first = _likeness(teacher, sample.source)
         if first - usual < 0.15 * (1 - usual):
             continue
-        gibberish = [" ".join(word[::-1] for word in text.split()) for text in sample.english]
-        if _likeness(teacher, sample.english, gibberish) < 0.45 * _likeness(teacher, gibberish):
+        gibberish = [" ".join(word[::-1] for word in text.split()) for text in sample.source]
+        if _likeness(teacher, sample.source, gibberish) < 0.45 * _likeness(teacher, gibberish):
             continue  # English on a narrow subject
         name = f"{part.source} ({part.language})"
-        if _likeness(teacher, sample.other) - usual < 0.6 * (first - usual):
-            warn(f"the columns of {name} look swapped; if English is second, give languages=[{part.language},eng]")
+        if _likeness(teacher, sample.target) - usual < 0.6 * (first - usual):
+            logger.warning(
+                f"the columns of {name} look swapped; if English is second, give languages=[{part.language},eng]"
+            )
         else:
-            warn(f"the English side of {name} does not look like English to the teacher; check its columns")
+            logger.warning(f"the English side of {name} does not look like English to the teacher; check its columns")
 
 
 def _likeness(teacher: Encoder, first: Sequence[str], second: Sequence[str] | None = None) -> float:

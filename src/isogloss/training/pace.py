@@ -1,5 +1,6 @@
 """The callback that moves the clock, keeps processes in step, and ends the run on time or on a signal."""
 
+import logging
 import math
 import signal
 import time
@@ -10,10 +11,12 @@ import torch
 import torch.distributed as dist
 
 from isogloss.errors import UserError
-from isogloss.terminal import progress, say
+from isogloss.progress import progress
 from isogloss.training.caches import Targets
 from isogloss.training.clock import Clock
 from isogloss.training.loggers import record
+
+logger = logging.getLogger(__name__)
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -68,7 +71,7 @@ class Pace(pl.Callback):
         if trainer.should_stop:
             self._bar.close()
         if clock.stop_signal:
-            say(f"Stopping at step {clock.state.step:,} to save.")
+            logger.info(f"Stopping at step {clock.state.step:,} to save.")
 
     def _agree(self, trainer: pl.Trainer) -> None:
         """Every process takes the first one's clock, and a signal that any of them got."""

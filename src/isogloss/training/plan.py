@@ -1,17 +1,19 @@
 """Everything about a run that can be settled before torch is imported."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.sources import TrainingData, training_data
 from isogloss.encoders.locate import check_model, locate
 from isogloss.evaluation import sts17
-from isogloss.evaluation.retrieval import PairSet
 from isogloss.evaluation.suite import retrieval_suite, say_not_run
-from isogloss.terminal import say
 from isogloss.training.settings import Settings, read_settings
 from isogloss.training.store import PairStore, open_store
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,6 @@ def make_plan(config: dict[str, Any]) -> Plan:
     suite.add("sts17", sts17.find, required=False)  # not scored in training, but kept out of it
     store = open_store(data.corpora, test_sentences=suite.sentences(), held_out=settings.held_out)
     plan = Plan(config, settings, data, store, test_sets)
-    say(plan.data_line("Training"))
+    logger.info(plan.data_line("Training"))
     say_not_run(not_run)
     return plan

@@ -1,16 +1,19 @@
 """What a finished run leaves: the best model with its card, a report and a summary."""
 
+import logging
 from typing import Any
 
+from isogloss.distributed import peak_memory_gb
 from isogloss.encoders.checkpoint import unpack_model
 from isogloss.evaluation.card import write_card
 from isogloss.evaluation.report import Entry, read_history, write_report
 from isogloss.files import whole_folder, write_json
-from isogloss.process import peak_memory_gb
-from isogloss.terminal import say, table, warn
+from isogloss.tables import table
 from isogloss.training.callbacks import HELD_OUT
 from isogloss.training.clock import Clock, State
 from isogloss.training.run_folder import RunFolder
+
+logger = logging.getLogger(__name__)
 
 _HEADERS = ("accuracy", "before", "after")
 
@@ -41,9 +44,13 @@ def write_results(run: RunFolder, clock: Clock, origin: dict[str, Any]) -> None:
     }
     write_json(run.summary, summary)
     if rows := _before_and_after(state):
-        say(f"\nThe best checkpoint is from step {state.best['step']:,} of {state.step:,}:\n{table(_HEADERS, rows)}")
+        logger.info(
+            f"\nThe best checkpoint is from step {state.best['step']:,} of {state.step:,}:\n{table(_HEADERS, rows)}"
+        )
     if state.best.get(f"{HELD_OUT}/mean", 0) < state.before.get(f"{HELD_OUT}/mean", 0):
-        warn("the student did better on held-out pairs before training; give it longer, or lower optimizer.lr")
+        logger.warning(
+            "the student did better on held-out pairs before training; give it longer, or lower optimizer.lr"
+        )
 
 
 def _before_and_after(state: State) -> list[list[Any]]:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
+from isogloss.corpora.pairs import PairSet
 from isogloss.errors import UserError
-from isogloss.evaluation.retrieval import PairSet
 from isogloss.files import cached_folder, digest, read_json, write_json
-from isogloss.terminal import progress
+from isogloss.progress import progress
 from isogloss.training import cleaning
 from isogloss.training.mapped import Mapped
 

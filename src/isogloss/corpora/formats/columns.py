@@ -1,5 +1,6 @@
 """Which row of a grid is its header, and which columns hold the sentences."""
 
+import logging
 import re
 from collections.abc import Sequence
 
@@ -8,7 +9,8 @@ from isogloss.corpora.languages import ENGLISH, is_well_known, same_language
 from isogloss.corpora.naming import label_language, label_role
 from isogloss.corpora.options import ReadOptions, as_typed
 from isogloss.errors import UserError, suggestion
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 type Row = Sequence[str]
 
@@ -57,7 +59,9 @@ def text_columns(name: str, header: Row | None, rows: Sequence[Row], options: Re
     guessed = set(chosen) - {*languages, *by_role}
     if guessed and any(_has_spaces(values[place]) for place in by_content if place not in chosen):
         numbers = as_typed([place + 1 for place in chosen])
-        warn(f"{name} has more than two columns of text; reading columns={numbers}, which that key can change")
+        logger.warning(
+            f"{name} has more than two columns of text; reading columns={numbers}, which that key can change"
+        )
     return {place: languages.get(place) for place in chosen}
 
 

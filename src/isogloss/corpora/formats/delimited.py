@@ -1,6 +1,7 @@
 """TSV, where quotes are plain text, and CSV, where they are not."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -15,7 +16,8 @@ from isogloss.corpora.streams import Stream
 from isogloss.corpora.text import stream_lines
 from isogloss.corpora.writing import Sidecar
 from isogloss.errors import UserError
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 # Commas are common in sentences, so they come last and lose a tie.
 _SEPARATORS = "\t;|,"
@@ -34,7 +36,9 @@ def open_tsv(stream: Stream, options: ReadOptions, sidecar: Sidecar | None = Non
         if len(rows) > 2 and all(map(_QUOTED_CELL.fullmatch, cells)):
             read = partial(_csv_rows, stream, options.encoding, "\t")
         elif stream.path.suffix.lower() == stream.suffix and _is_quoted_by_spreadsheet(rows):  # They never compress.
-            warn(f"{stream} seems to quote cells as CSV does, but quotes are text in TSV; if so, rename it to .csv")
+            logger.warning(
+                f"{stream} seems to quote cells as CSV does, but quotes are text in TSV; if so, rename it to .csv"
+            )
     return [Grid(stream, read, options, sidecar=sidecar, can_shift=True)]
 
 

@@ -1,5 +1,6 @@
 """Rows of cells, from delimited text, a spreadsheet or records."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -12,7 +13,8 @@ from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.streams import Stream
 from isogloss.corpora.writing import Sidecar
 from isogloss.errors import UserError
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 200
 MAX_COLUMNS = 2_000
@@ -111,7 +113,7 @@ class Grid(Table):
         skipped[EXTRA_COLUMNS] += 1
         if not self._has_warned:
             self._has_warned = True
-            warn(
+            logger.warning(
                 f"{self}, row {number}: more than {self._width} columns, so its text may hold a separator; "
                 f"such rows are skipped unless you give columns=[{sides[0] + 1},{sides[1] + 1}]"
             )

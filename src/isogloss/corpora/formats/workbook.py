@@ -1,5 +1,6 @@
 """Excel workbooks. Each sheet with two columns of text is a table."""
 
+import logging
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -14,7 +15,8 @@ from isogloss.corpora.formats.table import NotParallelError, Table
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.streams import Stream, check_archive
 from isogloss.errors import UserError, first_line
-from isogloss.terminal import warn
+
+logger = logging.getLogger(__name__)
 
 MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
 
@@ -36,7 +38,7 @@ def open_workbook(stream: Stream, options: ReadOptions) -> list[Table]:
     labelled = [table for table in tables if any(table.languages.values())]
     for table in tables:
         if labelled and table not in labelled:
-            warn(f"{table} is passed over, as it names no language; add a header row to read it")
+            logger.warning(f"{table} is passed over, as it names no language; add a header row to read it")
     return labelled or tables
 
 
