@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from isogloss.cli.filter import main
+from isogloss.corpora.corpus import find_corpora
 from isogloss.corpora.reading import ReadOptions
-from isogloss.corpora.sources import local_corpora
 
 GOOD = [
     ("The children are playing football in the field.", "Watoto wanacheza mpira wa miguu uwanjani."),
@@ -128,7 +128,7 @@ def test_a_header_extra_columns_crlf_and_a_bom_change_no_score(run_command):
     assert "1 untranslated" in run_command(main, *KEYS, "overwrite=true").out
     assert rows_of("scores.tsv") == plain
     assert rows_of("clean.tsv") == [("id", "sw", "en"), *(rows[PAIRS.index(pair) + 1] for pair in kept)]
-    assert list(local_corpora(Path("clean.tsv"), ReadOptions())[0]) == kept
+    assert list(find_corpora(Path("clean.tsv"), ReadOptions()).towards("eng")[0]) == kept
 
 
 def test_mined_pairs_keep_their_score_and_stay_training_data(run_command):
@@ -137,7 +137,7 @@ def test_mined_pairs_keep_their_score_and_stay_training_data(run_command):
     Path("mined.tsv.json").write_text(json.dumps(sidecar))
     assert run_command(main, "pairs=mined.tsv", "out=clean.tsv.gz").code == 0
     assert gzip.decompress(Path("clean.tsv.gz").read_bytes()).startswith(b"1.25\t")
-    (corpus,) = local_corpora(Path("clean.tsv.gz"), ReadOptions())
+    (corpus,) = find_corpora(Path("clean.tsv.gz"), ReadOptions()).towards("eng")
     assert (corpus.language, sorted(corpus)) == ("swh", sorted(GOOD))
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from isogloss.corpora.corpus import find_corpora
 from isogloss.corpora.reading import ReadOptions
-from isogloss.corpora.sources import local_corpora
 from isogloss.mining.embed import embed_file
 from isogloss.mining.sentences import read_sentences
 from tests.mining.toy import NumberEncoder, write_lines
@@ -48,7 +48,7 @@ def test_the_planted_pairs_come_out_and_are_training_data(run_command):
     sidecar = json.loads(Path("pairs.tsv.json").read_text())
     assert (sidecar["languages"], sidecar["model"]) == (["swa", "eng"], "numbers")
     assert sidecar["settings"]["threshold"] < scores[-1]
-    (corpus,) = local_corpora(Path("pairs.tsv"), ReadOptions())
+    (corpus,) = find_corpora(Path("pairs.tsv"), ReadOptions()).towards("eng")
     assert {(translation, english) for english, translation in corpus} == RIGHT
 
 

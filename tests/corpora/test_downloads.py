@@ -22,7 +22,7 @@ def sentences(name, count):
 
 
 def sizes(data):
-    return {corpus.source: len(list(corpus)) for corpus in data.corpora}
+    return {corpus.name: len(list(corpus)) for corpus in data.corpora}
 
 
 class Opus:
@@ -166,7 +166,7 @@ def test_the_hub_gives_training_files_of_the_language_until_the_cap(hub):
     hub["some/parallel-sentences-talks"] = {f"{name}.parquet": shard(name) for name in names}
     data = training_data(source="hub", dataset="some/parallel-sentences-talks", languages=["swh"], max_pairs=6)
     [corpus] = data.corpora
-    assert (corpus.language, corpus.source) == ("swh", "talks")
+    assert (corpus.language, corpus.name) == ("swh", "talks")
     assert list(corpus) == sentences("en-sw/train-0", 4) + sentences("en-sw/train-1", 2)
     assert hub["fetched"] == ["en-sw/train-0.parquet", "en-sw/train-1.parquet"]
     assert not list(cache_dir().rglob("*.parquet"))

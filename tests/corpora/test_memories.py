@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from isogloss.corpora.corpus import find_corpora
 from isogloss.corpora.formats import markup
 from isogloss.corpora.reading import open_pairs
-from isogloss.corpora.sources import local_corpora
 from isogloss.errors import UserError
 
 PO_HEADER = 'msgid ""\nmsgstr ""\n"Content-Type: text/plain; charset={}\\n"\n"Language: tt\\n"\n\n'
@@ -35,7 +35,7 @@ def test_inline_markup_is_dropped_and_its_text_kept(write, read, segment, text):
 
 def test_a_multilingual_memory_gives_a_corpus_for_each_language(write):
     units = [{"en-US": "color", "en-GB": "colour", "sw": "rangi"}] * 300 + [{"ka": "ჩაი", "en-GB": "tea"}]
-    swahili, georgian = local_corpora(write("a.tmx.gz", gzip.compress(tmx(*units).encode())))
+    swahili, georgian = find_corpora(write("a.tmx.gz", gzip.compress(tmx(*units).encode()))).towards("eng")
     assert (swahili.language, list(swahili)) == ("swh", [("color", "rangi")] * 300)
     assert (georgian.language, list(georgian), georgian.skipped) == ("kat", [("tea", "ჩაი")], {"untranslated": 300})
 
@@ -159,5 +159,5 @@ def count_in_po(path):
 def test_real_exports_match_an_independent_count(data_dir, name, languages):
     path = data_dir / "formats" / name
     expected = (count_in_po if path.suffix == ".po" else count_in_xml)(path)
-    counts = {corpus.language: len(list(corpus)) for corpus in local_corpora(path)}
+    counts = {corpus.language: len(list(corpus)) for corpus in find_corpora(path).towards("eng")}
     assert counts == dict.fromkeys(languages.split(), expected)

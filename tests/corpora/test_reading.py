@@ -219,7 +219,7 @@ def test_an_opus_zip_is_read_in_place(read, tmp_path):
 
 
 def test_reading_tsv_imports_no_heavy_library(write):
-    program = "import sys, isogloss.corpora.sources as s; s.local_corpora(sys.argv[1]); print(*sys.modules)"
+    program = "import sys, isogloss.corpora.corpus as c; c.find_corpora(sys.argv[1]); print(*sys.modules)"
     arguments = [sys.executable, "-c", program, write("a.en-sw.tsv", as_tsv(PAIRS))]
     modules = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "pyarrow", "openpyxl", "lxml", "translate", "requests", "huggingface_hub"} & set(modules)

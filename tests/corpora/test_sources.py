@@ -3,12 +3,13 @@ from collections import Counter
 
 import pytest
 
-from isogloss.corpora.sources import local_corpora, training_data
+from isogloss.corpora.corpus import find_corpora
+from isogloss.corpora.sources import training_data
 from isogloss.errors import UserError
 
 
 def contents(data):
-    return {(corpus.language, corpus.source): list(corpus) for corpus in data.corpora}
+    return {(corpus.language, corpus.name): list(corpus) for corpus in data.corpora}
 
 
 @pytest.fixture
@@ -117,7 +118,7 @@ def test_every_line_of_the_real_training_files_is_a_pair(data_dir):
     lines, pairs = Counter(), Counter()
     for path in (data_dir / "parallel").glob("*/*.tsv.gz"):
         lines[path.parent.name] += gzip.decompress(path.read_bytes()).count(b"\n")
-    for corpus in local_corpora(data_dir / "parallel"):
+    for corpus in find_corpora(data_dir / "parallel").towards("eng"):
         pairs[corpus.language] += sum(1 for _ in corpus)
     assert pairs == lines
 
@@ -126,5 +127,5 @@ def test_text_files_named_after_a_pair_are_not_aligned_with_each_other(write, tm
     write("de-en.txt", "Wasser\twater\n")
     write("en-sw.txt", "fire\tmoto\n")
     write("crawl.en-ka", "tea\tჩაი\n")
-    found = {corpus.language: list(corpus) for corpus in local_corpora(tmp_path)}
+    found = {corpus.language: list(corpus) for corpus in find_corpora(tmp_path).towards("eng")}
     assert found == {"deu": [("water", "Wasser")], "swh": [("fire", "moto")], "kat": [("tea", "ჩაი")]}

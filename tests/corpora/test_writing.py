@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from isogloss.corpora.corpus import find_corpora
 from isogloss.corpora.reading import open_pairs
-from isogloss.corpora.sources import local_corpora
 from isogloss.corpora.writing import write_rows
 from isogloss.errors import UserError
 
@@ -20,7 +20,7 @@ def test_one_row_a_pair_and_a_sidecar(tmp_path):
 def test_written_files_train_as_they_stand(tmp_path, name):
     write_rows(tmp_path / name, [(1.2, "Swahili", "English"), (1.1, "maji", "water")], **MINED)
     assert open_pairs(tmp_path / name).languages == ("swh", "eng")
-    [corpus] = local_corpora(tmp_path)
+    [corpus] = find_corpora(tmp_path).towards("eng")
     assert (corpus.language, list(corpus)) == ("swh", [("English", "Swahili"), ("water", "maji")])
 
 

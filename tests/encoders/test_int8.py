@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import isogloss
 from isogloss.cli.evaluate import main
-from isogloss.corpora.corpus import local_corpora
+from isogloss.corpora.corpus import find_corpora
 from isogloss.corpora.sources import STARTER
 from isogloss.encoders import calibration
 from isogloss.encoders.int8 import Int8FeedForward, Int8Linear
@@ -55,7 +55,7 @@ def test_a_narrow_model_runs_in_int8_only_if_asked(tmp_path, architecture, pooli
 @pytest.mark.parametrize("name", ["paraphrase-multilingual-MiniLM-L12-v2", "all-MiniLM-L6-v2"])
 def test_real_models_run_in_int8_unless_it_would_move_their_vectors(name, monkeypatch):
     encoder = isogloss.load(f"sentence-transformers/{name}", device="cpu")
-    texts = [text for corpus in local_corpora(STARTER) for pair in list(corpus)[::40] for text in pair]
+    texts = [text for corpus in find_corpora(STARTER).towards("eng") for pair in list(corpus)[::40] for text in pair]
     texts.append(" ".join(texts))
     vectors = encoder.encode(texts)
     cosines = (vectors * encoder.model.encode(texts, normalize_embeddings=True)).sum(axis=1)

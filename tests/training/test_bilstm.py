@@ -13,7 +13,7 @@ from sentence_transformers import SentenceTransformer
 import isogloss
 from isogloss.cli import embed, evaluate, export, filter, mine
 from isogloss.cli.train import main
-from isogloss.corpora.corpus import local_corpora
+from isogloss.corpora.corpus import find_corpora
 from isogloss.encoders.batch import lay_out
 from isogloss.encoders.recurrent import RecurrentNetwork
 from isogloss.encoders.tokens import Tokens, offsets_of
@@ -28,7 +28,7 @@ SMALL = ("bilstm.embedding=24", "bilstm.hidden=24", "decoder.hidden=48", "decode
 
 
 def store_of(world):
-    return open_store(local_corpora(world.data / "parallel"), test_sentences=(), held_out=0)
+    return open_store(find_corpora(world.data / "parallel").towards("eng"), test_sentences=(), held_out=0)
 
 
 @pytest.fixture(scope="module", params=[1, 2])

@@ -10,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 
 import isogloss
 from isogloss.cli.train import main
-from isogloss.corpora.corpus import local_corpora
+from isogloss.corpora.corpus import find_corpora
 from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.sources import STARTER
 from isogloss.encoders.tokens import Tokens, offsets_of
@@ -110,7 +110,7 @@ def test_a_real_vocabulary_grows_and_survives_saving(tmp_path, name):
     transformers.BertModel(config).save_pretrained(tmp_path / "old")
     tokenizer.save_pretrained(tmp_path / "old")
     network = isogloss.load(tmp_path / "old").network
-    english, tatar = map(list, zip(*local_corpora(STARTER / "tat")[0], strict=True))
+    english, tatar = map(list, zip(*find_corpora(STARTER / "tat").towards("eng")[0], strict=True))
     english.append("a <mine> b")
     before, vocabulary = [network.tokenize(side)[0].ids for side in (english, tatar)], Vocabulary(network)
     tokens = new_tokens(vocabulary, tatar, most=1000)
@@ -127,5 +127,5 @@ def test_a_real_vocabulary_grows_and_survives_saving(tmp_path, name):
 
 def test_a_language_that_the_student_knows_is_left_alone():
     student = isogloss.load("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
-    store = open_store(local_corpora(STARTER), test_sentences=(), held_out=0)
+    store = open_store(find_corpora(STARTER).towards("eng"), test_sentences=(), held_out=0)
     assert [code for code in store.languages if lexicon.knows(student, store, code)] == ["kat"]

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
-from isogloss.corpora.corpus import local_corpora
+from isogloss.corpora.corpus import find_corpora
 from isogloss.training import mapped
 from isogloss.training.caches import Targets, open_tokens
 from isogloss.training.clock import Clock, State
@@ -26,7 +26,7 @@ TEACHERS = [f"sentence-transformers/{name}" for name in ("all-MiniLM-L6-v2", "pa
 
 
 def store_of(path, held_out=0, tests=()):
-    return open_store(local_corpora(path), test_sentences=tests, held_out=held_out)
+    return open_store(find_corpora(path).towards("eng"), test_sentences=tests, held_out=held_out)
 
 
 def test_held_out_sentences_never_reach_training(tmp_path):
@@ -145,7 +145,7 @@ def test_token_cost_by_hand(tiny_model):
 def test_the_teacher_notices_a_wrong_english_side(tmp_path, capsys, teacher, order, warning):
     from isogloss.corpora.sources import STARTER
 
-    swahili, tagalog = (list(local_corpora(STARTER / code)[0]) for code in ("swh", "tgl"))
+    swahili, tagalog = (list(find_corpora(STARTER / code).towards("eng")[0]) for code in ("swh", "tgl"))
     rows = [(*pair, other) for pair, (_, other) in zip(swahili, tagalog, strict=True)]
     (tmp_path / "a.en-sw.tsv").write_text("".join(f"{row[order[0]]}\t{row[order[1]]}\n" for row in rows))
     check_english(store_of(tmp_path), isogloss.load(teacher, precision="float"))

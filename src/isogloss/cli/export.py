@@ -30,8 +30,8 @@ def main() -> None:
 def export_model(config: dict[str, Any]) -> None:
     from filelock import FileLock
 
-    from isogloss.corpora.corpus import local_corpora
-    from isogloss.corpora.languages import DEFAULT_LANGUAGES
+    from isogloss.corpora.corpus import find_corpora
+    from isogloss.corpora.languages import DEFAULT_LANGUAGES, ENGLISH
     from isogloss.corpora.options import ReadOptions
     from isogloss.encoders.locate import check_model, is_onnx, need_onnx
     from isogloss.encoders.provenance import provenance
@@ -44,7 +44,7 @@ def export_model(config: dict[str, Any]) -> None:
     if with_onnx := config["onnx"]:
         need_onnx("onnx=true", "onnx", "onnxruntime", "onnxscript")
     options = ReadOptions(config["languages"], config["columns"], config["encoding"])
-    corpora = local_corpora(config["vocabulary"], options) if config["vocabulary"] else []
+    corpora = find_corpora(config["vocabulary"], options).towards(ENGLISH) if config["vocabulary"] else []
     if is_onnx(check_model(config["ckpt"])):
         raise UserError(f"ckpt={config['ckpt']} can't be exported again; give the folder that it is in")
     languages = [corpus.language for corpus in corpora] or options.languages

@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from isogloss.corpora.corpus import Corpus, local_corpora
+from isogloss.corpora.corpus import Corpus, find_corpora
 from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.writing import sidecar_path, write_rows
 from isogloss.errors import UserError
@@ -41,7 +41,9 @@ def cached_corpora(
         if not total:
             raise UserError(f"{service} has no pairs for {language}; give your own with data.path=")
 
-    return local_corpora(cached_folder("corpora", f"{language}-{digest(service, request, max_pairs)}", build))
+    return find_corpora(cached_folder("corpora", f"{language}-{digest(service, request, max_pairs)}", build)).towards(
+        ENGLISH
+    )
 
 
 def _save(folder: Path, name: str, language: str, download: Download, limit: int | None) -> int:

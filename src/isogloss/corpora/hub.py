@@ -5,7 +5,6 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +12,7 @@ from huggingface_hub import HfApi
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
 from isogloss.corpora.cache import Download, UnreachableError, cached_corpora
-from isogloss.corpora.corpus import Corpus, local_corpora
+from isogloss.corpora.corpus import Corpus, find_corpora
 from isogloss.corpora.discovery import has_reader
 from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.naming import name_languages
@@ -31,7 +30,7 @@ _HELD_OUT = re.compile(r"(?<![a-z])(?:dev|devtest|test|val|valid|validation)(?![
 
 def hub_corpora(language: str, *, datasets: Sequence[str], options: ReadOptions, max_pairs: int | None) -> list[Corpus]:
     datasets = datasets or DATASETS
-    find = partial(_downloads, language, datasets, replace(options, languages=[language]))
+    find = partial(_downloads, language, datasets, options.replace(languages=[language]))
     request = (datasets, options.columns, options.encoding)
     return cached_corpora("the Hub", language, find, request=request, max_pairs=max_pairs)
 
@@ -62,7 +61,7 @@ def _training_files(names: list[str], options: ReadOptions) -> dict[str, ReadOpt
     if not any(pairs.values()):
         return dict.fromkeys(names, options)
     return {
-        name: replace(options, languages=pair)
+        name: options.replace(languages=pair)
         for name, pair in pairs.items()
         if pair and ENGLISH in pair and any(map(options.names, pair))
     }
@@ -78,7 +77,7 @@ def _pairs(api: HfApi, dataset: str, revision: str | None, files: dict[str, Read
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=cache_dir()) as scratch:
             with _reporting(dataset):
                 path = api.hf_hub_download(dataset, name, repo_type="dataset", revision=revision, local_dir=scratch)
-            for corpus in local_corpora(Path(str(path)), options):
+            for corpus in find_corpora(Path(str(path)), options).towards(ENGLISH):
                 yield from corpus
 
 

@@ -80,7 +80,7 @@ def with_english(code: str, options: ReadOptions) -> tuple[str, str] | None:
     """English and `code`, in the order of `languages=` if it names both."""
     if code == ENGLISH:
         return None
-    return options.pair if options.pair and options.names(code) else (ENGLISH, code)
+    return options.pair if options.pair and ENGLISH in options.pair and options.names(code) else (ENGLISH, code)
 
 
 def side_of(name: PurePosixPath, options: ReadOptions) -> tuple[PurePosixPath, str] | None:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from isogloss.corpora.discovery import find_tables
 from isogloss.corpora.formats.table import Pair, Sides, Table
-from isogloss.corpora.languages import same_language
+from isogloss.corpora.languages import base_language, same_language
 from isogloss.corpora.naming import name_languages, with_english, word_language
 from isogloss.corpora.options import ReadOptions, as_typed
 from isogloss.errors import UserError
@@ -46,7 +46,8 @@ class PairFile:
         """A name for the files' content and the way that they are read."""
         members = [stream.member for stream in self._table.streams(self._sides)]
         how = (members, self._table.part, self._sides, self.header, self._options.columns, self._options.encoding)
-        return digest([file_digest(path) for path in self.paths], self.languages, how)
+        languages = [code and base_language(code) for code in self.languages]
+        return digest([file_digest(path) for path in self.paths], tuple(languages), how)
 
 
 def open_pairs(path: str | Path, options: ReadOptions | None = None) -> PairFile:

@@ -2,19 +2,19 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from isogloss.corpora.cache import UnreachableError
-from isogloss.corpora.corpus import Corpus, local_corpora, usual_code
-from isogloss.corpora.languages import DEFAULT_LANGUAGES, ENGLISH
+from isogloss.corpora.corpus import Corpus, find_corpora
+from isogloss.corpora.languages import DEFAULT_LANGUAGES, ENGLISH, usual_code
 from isogloss.corpora.options import ReadOptions, as_list
 from isogloss.errors import UserError, check_choice, check_number
 from isogloss.files import data_dir
 
 logger = logging.getLogger(__name__)
 
-__all__ = ["Corpus", "TrainingData", "local_corpora", "training_data"]
+__all__ = ["Corpus", "TrainingData", "training_data"]
 
 SOURCES = ("auto", "starter", "opus", "hub")
 DEFAULT_MAX_PAIRS = 200_000
@@ -57,7 +57,7 @@ def training_data(
     if path is not None:
         if not str(path):
             raise UserError("data.path= is empty; give a file or a folder")
-        return TrainingData(str(path), local_corpora(path, options))
+        return TrainingData(str(path), find_corpora(path, options).towards(ENGLISH))
     wanted = _wanted_languages(options)
     if source == "starter":
         return _starter(wanted)
@@ -67,7 +67,7 @@ def training_data(
         found = [hub_corpora(code, datasets=datasets, options=options, max_pairs=max_pairs) for code in wanted]
         return _downloaded("the Hugging Face Hub", found, max_pairs)
     if source == "auto" and (folder := data_dir()) and (parallel := folder / "parallel").exists():
-        return TrainingData(str(parallel), local_corpora(parallel, replace(options, languages=wanted)))
+        return TrainingData(str(parallel), find_corpora(parallel, options.replace(languages=wanted)).towards(ENGLISH))
     from isogloss.corpora.opus import opus_corpora
 
     try:
@@ -103,13 +103,13 @@ def _starter(languages: list[str]) -> TrainingData:
             f"the model-written starter sample has only {', '.join(DEFAULT_LANGUAGES)}; "
             f"for {', '.join(missing)}, use data=opus or data.path="
         )
-    corpora = local_corpora(STARTER, ReadOptions(languages))
+    corpora = find_corpora(STARTER, ReadOptions(languages)).towards(ENGLISH)
     description = "the starter sample (model-written pairs; for real data, use data=opus or data.path=)"
     return TrainingData(description, corpora, is_starter=True)
 
 
 def _downloaded(service: str, by_language: list[list[Corpus]], max_pairs: int | None) -> TrainingData:
     corpora = [corpus for found in by_language for corpus in found]
-    names = ", ".join(dict.fromkeys(corpus.source for corpus in corpora))
+    names = ", ".join(dict.fromkeys(corpus.name for corpus in corpora))
     cap = f"; at most {max_pairs:,} pairs a language" if max_pairs else ""
     return TrainingData(f"{service} ({names}{cap})", corpora)

@@ -5,27 +5,21 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from isogloss.corpora.encodings import Encodings, check_encoding, encoding_of
 from isogloss.corpora.streams import Stream, open_stream
 from isogloss.errors import UserError
 
 MAX_LINE_CHARACTERS = 1_000_000
 
 
-def read_lines(path: str | Path, *, encoding: str | None = None) -> Iterator[str]:
+def read_lines(path: str | Path, *, encoding: Encodings = None) -> Iterator[str]:
     """The lines of a plain or compressed file, blank ones included, without their line ends or a byte-order mark."""
     check_encoding(encoding)
     return stream_lines(open_stream(path), encoding)
 
 
-def stream_lines(stream: Stream, encoding: str | None) -> Iterator[str]:
-    return chain.from_iterable(_batches_of_lines(stream, encoding or "utf-8"))
-
-
-def check_encoding(encoding: str | None) -> None:
-    try:
-        "a".encode(encoding or "utf-8")
-    except (LookupError, TypeError, UnicodeError) as error:
-        raise UserError(f"encoding={encoding} is unknown; give a name such as utf-8, utf-16 or cp1251") from error
+def stream_lines(stream: Stream, encoding: Encodings) -> Iterator[str]:
+    return chain.from_iterable(_batches_of_lines(stream, encoding_of(stream, encoding)))
 
 
 def stream_text(stream: Stream, encoding: str) -> Iterator[str]:

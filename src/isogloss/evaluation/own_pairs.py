@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from isogloss.corpora.corpus import local_corpora
+from isogloss.corpora.corpus import find_corpora
+from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.reading import open_pairs
@@ -31,7 +32,7 @@ def find(path: str | Path, options: ReadOptions) -> dict[str, PairSet]:
 
 def _sources(path: Path, options: ReadOptions) -> list[tuple[str, Iterable[tuple]]]:
     try:
-        return [(corpus.language, corpus) for corpus in local_corpora(path, options)]
+        return [(corpus.language, corpus) for corpus in find_corpora(path, options).towards(ENGLISH)]
     except UserError:
         if not path.is_file():
             raise

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from isogloss.corpora.corpus import local_corpora
+from isogloss.corpora.corpus import find_corpora
+from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.sources import STARTER
 from isogloss.encoders.encoder import Encoder
 from isogloss.encoders.network import Network
@@ -44,7 +45,7 @@ def token_cost(student: Network, sentences: Sequence[str]) -> tuple[float, float
 
 def check_english(store: PairStore, teacher: Encoder) -> None:
     """An English teacher spreads English out, and crowds other text together, close to where it puts gibberish."""
-    english = [text for text, _ in local_corpora(STARTER)[0]]
+    english = [text for text, _ in find_corpora(STARTER).towards(ENGLISH)[0]]
     known = [text.strip(".?!").split() for text in english[:: len(english) // _VECTOR_SAMPLE]]
     for part in store.parts:
         if part.size < 10:

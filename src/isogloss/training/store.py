@@ -90,7 +90,7 @@ class PairStore:
 
 def open_store(corpora: Sequence["Corpus"], *, test_sentences: Iterable[str], held_out: int) -> PairStore:
     test_keys = np.unique(cleaning.sentence_keys(test_sentences))
-    contents = [(corpus.language, corpus.source, corpus.fingerprint) for corpus in corpora]
+    contents = [(corpus.language, corpus.name, corpus.fingerprint) for corpus in corpora]
     key = digest(_VERSION, contents, test_keys.tolist(), held_out)
     return PairStore(cached_folder("pairs", key, partial(_build, corpora, test_keys, held_out)))
 
@@ -119,7 +119,7 @@ def _build(corpora: Sequence["Corpus"], test_keys: np.ndarray, held_out: int, fo
         train, repeats, out, near = np.bincount(own, minlength=4).tolist()
         dropped = Counter({"test sentence": tests, "duplicate": repeats, "shares a held-out sentence": near})
         start = sum(part.size for part in parts)
-        parts.append(Part(corpus.language, corpus.source, start, train, out, dict(corpus.skipped + dropped)))
+        parts.append(Part(corpus.language, corpus.name, start, train, out, dict(corpus.skipped + dropped)))
         if out:
             held.setdefault(corpus.language, []).extend((first + np.flatnonzero(own == cleaning.HELD_OUT)).tolist())
         first += kept
@@ -135,7 +135,7 @@ def _build(corpora: Sequence["Corpus"], test_keys: np.ndarray, held_out: int, fo
 def _copy(corpus: "Corpus", tests: np.ndarray, text: BinaryIO, offsets: BinaryIO, hashes: BinaryIO) -> tuple[int, int]:
     """Append a corpus to the store's files, and count the pairs kept and those that held a test sentence."""
     kept = removed = 0
-    with progress(f"reading {corpus.source} ({corpus.language})", total=None, unit="pairs") as bar:
+    with progress(f"reading {corpus.name} ({corpus.language})", total=None, unit="pairs") as bar:
         for pairs in batched(corpus, _CHUNK):
             rows = cleaning.hash_pairs(pairs, corpus.language)
             clean = np.flatnonzero(~cleaning.has_any(rows, tests))

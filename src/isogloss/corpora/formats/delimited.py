@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from operator import methodcaller
 
+from isogloss.corpora.encodings import Encodings
 from isogloss.corpora.formats.columns import Row, find_header
 from isogloss.corpora.formats.grid import SAMPLE_ROWS, Grid, sample_rows, usual_width
 from isogloss.corpora.formats.table import NotParallelError, Table
@@ -93,11 +94,11 @@ def _fit(stream: Stream, separator: str, options: ReadOptions) -> tuple[bool, fl
     return place is not None and len(rows[place]) >= width, share
 
 
-def _tsv_rows(stream: Stream, encoding: str | None) -> Iterator[Row]:
+def _tsv_rows(stream: Stream, encoding: Encodings) -> Iterator[Row]:
     return map(methodcaller("split", "\t"), stream_lines(stream, encoding))
 
 
-def _csv_rows(stream: Stream, encoding: str | None, separator: str) -> Iterator[Row]:
+def _csv_rows(stream: Stream, encoding: Encodings, separator: str) -> Iterator[Row]:
     lines = (line + "\n" for line in stream_lines(stream, encoding))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1

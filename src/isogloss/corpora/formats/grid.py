@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 
 from isogloss.corpora.formats.columns import Row, filled, find_header, text_columns
@@ -53,7 +52,7 @@ class Grid(Table):
         self._skips_long_rows, self._has_warned = can_shift and not options.columns, False
         # The languages in the file's name tell a header from an entry as well as those of the key do.
         named = name_languages(stream.name, options) or ()
-        options = replace(options, languages=[*(options.languages or ()), *named])
+        options = options.replace(languages=[*(options.languages or ()), *named])
         sample = sample_rows(read())
         rows = [row for _, row in sample]
         if not rows:

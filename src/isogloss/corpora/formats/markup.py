@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from isogloss.corpora.encodings import Encodings, encoding_of
 from isogloss.corpora.streams import Stream
 from isogloss.corpora.text import stream_text
 from isogloss.errors import UserError
@@ -22,7 +23,7 @@ def local_name(element: Any) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-def elements(stream: Stream, encoding: str | None, *, root: str, names: Collection[str]) -> Iterator[Any]:
+def elements(stream: Stream, encoding: Encodings, *, root: str, names: Collection[str]) -> Iterator[Any]:
     """Each element with one of `names`, complete and still under its ancestors. It is emptied when the next is due."""
     from lxml import etree
 
@@ -36,7 +37,9 @@ def elements(stream: Stream, encoding: str | None, *, root: str, names: Collecti
         remove_pis=True,
         collect_ids=False,
     )
-    blocks = (text.encode() for text in stream_text(stream, encoding)) if encoding else stream.blocks()
+    blocks = (
+        (text.encode() for text in stream_text(stream, encoding_of(stream, encoding))) if encoding else stream.blocks()
+    )
     pending, is_checked = 0, False
     try:
         for number, block in enumerate(blocks):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from isogloss.corpora.encodings import Encodings
 from isogloss.corpora.formats.grid import MAX_COLUMNS
 from isogloss.corpora.formats.markup import elements, local_name, segment_text
 from isogloss.corpora.formats.table import (
@@ -86,7 +87,7 @@ def open_po(stream: Stream, options: ReadOptions) -> list[Table]:
     return [Memory(stream, partial(_po_units, stream, options.encoding))]
 
 
-def _tmx_units(stream: Stream, encoding: str | None) -> Iterator[Unit]:
+def _tmx_units(stream: Stream, encoding: Encodings) -> Iterator[Unit]:
     for unit in elements(stream, encoding, root="tmx", names=["tu"]):
         texts: dict[str, str] = {}
         for place, variant in enumerate(unit.iterchildren("{*}tuv")):
@@ -95,7 +96,7 @@ def _tmx_units(stream: Stream, encoding: str | None) -> Iterator[Unit]:
         yield Unit(texts)
 
 
-def _xliff_units(stream: Stream, encoding: str | None) -> Iterator[Unit]:
+def _xliff_units(stream: Stream, encoding: Encodings) -> Iterator[Unit]:
     for unit in elements(stream, encoding, root="xliff", names=["trans-unit", "segment"]):
         source, target = (next(unit.iterchildren(name), None) for name in ("{*}source", "{*}target"))
         # Languages and `translate` are inherited, and the nearest element that sets one wins.
@@ -114,7 +115,7 @@ def _xliff_units(stream: Stream, encoding: str | None) -> Iterator[Unit]:
         yield Unit(texts, fault)
 
 
-def _po_units(stream: Stream, encoding: str | None) -> Iterator[Unit]:
+def _po_units(stream: Stream, encoding: Encodings) -> Iterator[Unit]:
     catalogue = _parse_po(stream, encoding)
     header = catalogue.parseheader()
     source_tag, target_tag = header.get("X-Source-Language") or "en", header.get("Language") or "target"
@@ -126,7 +127,7 @@ def _po_units(stream: Stream, encoding: str | None) -> Iterator[Unit]:
             yield Unit({source_tag: str(unit.source), target_tag: str(unit.target)}, FUZZY if unit.isfuzzy() else None)
 
 
-def _parse_po(stream: Stream, encoding: str | None) -> Any:
+def _parse_po(stream: Stream, encoding: Encodings) -> Any:
     from translate.storage import pypo
 
     declared = _CHARSET.search(stream.whole(limit=MAX_PO_BYTES))

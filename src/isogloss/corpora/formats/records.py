@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from isogloss.corpora.encodings import Encodings
 from isogloss.corpora.formats.columns import Row
 from isogloss.corpora.formats.grid import MAX_COLUMNS, Grid
 from isogloss.corpora.formats.table import Table
@@ -52,12 +53,12 @@ def cell_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
 
 
-def _json_rows(stream: Stream, encoding: str | None, names: list[str]) -> Iterator[Row]:
+def _json_rows(stream: Stream, encoding: Encodings, names: list[str]) -> Iterator[Row]:
     for record in _json_records(stream, encoding):
         yield [cell_text(record.get(name)) for name in names]
 
 
-def _json_records(stream: Stream, encoding: str | None) -> Iterator[dict[str, Any]]:
+def _json_records(stream: Stream, encoding: Encodings) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(stream_lines(stream, encoding), 1):
         if not line.strip():
             continue

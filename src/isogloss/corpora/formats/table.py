@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.streams import Stream
 from isogloss.errors import UserError
+
+if TYPE_CHECKING:
+    from isogloss.corpora.options import ReadOptions
 
 UNTRANSLATED = "untranslated"
 FUZZY = "fuzzy"
@@ -25,6 +28,14 @@ class Pair(NamedTuple):
 
 class NotParallelError(UserError):
     """A sheet or text file that holds no two columns of text. Among other files, it is passed over."""
+
+
+class Format(ABC):
+    """A way of storing parallel text. Name a subclass with `formats.<suffix>._target_=` to read files that end so."""
+
+    @abstractmethod
+    def open(self, stream: Stream, options: "ReadOptions") -> "list[Table]":
+        """The tables in a file: one, unless it has parts such as sheets."""
 
 
 class Table(ABC):
