@@ -19,12 +19,12 @@ import numpy as np
 import torch
 from shapes import spread
 
+from isogloss.arrays import row_blocks
 from isogloss.hardware import pick_device
 from isogloss.mining.margins import margin_scores, neighbourhood_means
 from isogloss.mining.mine import mine
 from isogloss.mining.retrieval import retrieve
 from isogloss.search.exact import Neighbours, neighbours
-from isogloss.search.vectors import spans
 from isogloss.tables import table
 
 K = 4
@@ -43,7 +43,7 @@ def fill(source, target):
     decay = (torch.arange(width) + 20.0) ** -0.5
     mixing = (decay / decay.norm())[:, None] * torch.linalg.qr(draw(width)).Q
     topics = 0.32 * draw(1) @ mixing + 0.6 * draw(max(10, size // 200)) @ mixing
-    for rows in spans(size, 1000 * PLANTED_EVERY):
+    for rows in row_blocks(size, 1000 * PLANTED_EVERY):
         count = rows.stop - rows.start
         x, y = (
             topics[torch.randint(len(topics), (count,), generator=generator)] + 0.74 * draw(count) @ mixing

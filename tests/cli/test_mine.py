@@ -6,8 +6,8 @@ import pytest
 
 from isogloss.corpora.corpus import find_corpora
 from isogloss.corpora.reading import ReadOptions
-from isogloss.mining.embed import embed_file
-from isogloss.mining.sentences import read_sentences
+from isogloss.corpora.sentence_file import read_sentences
+from isogloss.embeddings.sharded import embed_file
 from tests.mining.toy import NumberEncoder, write_lines
 
 pytest.importorskip("hydra")

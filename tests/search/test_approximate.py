@@ -3,9 +3,9 @@ import pytest
 
 from isogloss.mining.retrieval import retrieve
 from isogloss.search import choose
-from isogloss.search.approximate import Effort, Index
+from isogloss.search.approximate import IvfIndex, SearchParameters
 from isogloss.search.exact import neighbours
-from isogloss.search.vectors import Vectors
+from isogloss.search.views import MatrixView
 
 pytest.importorskip("faiss")
 
@@ -13,7 +13,7 @@ pytest.importorskip("faiss")
 def clustered(count, width, spread, seed):
     centres = np.random.default_rng(0).standard_normal((30, width))
     rng = np.random.default_rng(seed)
-    return Vectors(centres[rng.integers(30, size=count)] + spread * rng.standard_normal((count, width)), "vectors")
+    return MatrixView(centres[rng.integers(30, size=count)] + spread * rng.standard_normal((count, width)), "vectors")
 
 
 @pytest.mark.parametrize("width", [32, 17])
@@ -30,7 +30,9 @@ def test_the_stated_recall_is_reached_and_truly_reported(width):
 
 def test_empty_places_are_not_the_last_row():
     source, target = clustered(1000, 16, 1, 1), clustered(1000, 16, 1, 2)
-    forward, backward = (Index(k).search(q, 100, Effort(1, 100)) for q, k in ((source, target), (target, source)))
+    forward, backward = (
+        IvfIndex(k).search(q, 100, SearchParameters(1, 100)) for q, k in ((source, target), (target, source))
+    )
     assert (forward.rows == -1).any()
     pairs = retrieve(forward, backward, margin="distance", retrieval="forward", k=100)
     first, second = pairs.source[0], pairs.target[0]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from isogloss.errors import UserError
-from isogloss.search import exact, rough
+from isogloss.search import exact, quantized
 from isogloss.search.exact import neighbours, neighbours_both_ways
 
 
@@ -53,7 +53,7 @@ SHAPES = {
 def test_awkward_vectors_stay_exact_over_several_tiles(device, monkeypatch, shape, arithmetic):
     monkeypatch.setattr(exact, "_tile_side", lambda device: 512)
     if arithmetic == "float32":
-        monkeypatch.setattr(rough, "fastest_type", lambda device: torch.float32)
+        monkeypatch.setattr(quantized, "fastest_type", lambda device: torch.float32)
     rng = np.random.default_rng(0)
     source, target = (SHAPES[shape](rng.standard_normal((size, 96)), side) for side, size in enumerate((1100, 1600)))
     assert_exact_both_ways(source, target, device=device)
@@ -61,7 +61,7 @@ def test_awkward_vectors_stay_exact_over_several_tiles(device, monkeypatch, shap
 
 def test_ordinary_vectors_need_no_float32_product(device, monkeypatch):
     searched = []
-    monkeypatch.setattr(exact, "_search_plainly", lambda queries, keys, best, which: searched.append(len(which)))
+    monkeypatch.setattr(exact, "_search_in_float32", lambda queries, keys, best, which: searched.append(len(which)))
     assert_exact_both_ways(*np.random.default_rng(0).standard_normal((2, 2100, 64)), device=device)
     assert searched == [0, 0]
 
@@ -69,7 +69,7 @@ def test_ordinary_vectors_need_no_float32_product(device, monkeypatch):
 def test_a_corpus_in_order_of_topic_needs_no_float32_product(device, monkeypatch):
     searched = []
     monkeypatch.setattr(exact, "_tile_side", lambda device: 512)
-    monkeypatch.setattr(exact, "_search_plainly", lambda queries, keys, best, which: searched.append(len(which)))
+    monkeypatch.setattr(exact, "_search_in_float32", lambda queries, keys, best, which: searched.append(len(which)))
     rng = np.random.default_rng(0)
     source, target = rng.standard_normal((2, 2048, 64)) + rng.standard_normal((4, 64)).repeat(512, axis=0)
     assert_exact_both_ways(source, target, device=device)

@@ -29,12 +29,12 @@ def main() -> None:
 
 
 def embed(config: dict[str, Any]) -> None:
+    from isogloss.corpora.sentence_file import read_sentences
     from isogloss.distributed import launched_rank
+    from isogloss.embeddings.sharded import embed_file
+    from isogloss.embeddings.vector_file import DTYPES, read_record
     from isogloss.encoders.locate import check_model, locate
-    from isogloss.mining.embed import embed_file
-    from isogloss.mining.job import check_outputs
-    from isogloss.mining.sentences import read_sentences
-    from isogloss.mining.store import DTYPES, read_record
+    from isogloss.mining.sides import check_outputs
 
     path, out, rank = Path(config["text"]).expanduser(), Path(config["out"]).expanduser(), launched_rank()
     check_choice("dtype", config["dtype"], DTYPES)

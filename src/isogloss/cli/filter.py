@@ -16,7 +16,7 @@ from isogloss.filtering.report import report, report_unchecked_languages
 from isogloss.filtering.rules import SETTINGS, choose_rules
 from isogloss.filtering.selection import Selection
 from isogloss.filtering.workers import usual_workers
-from isogloss.mining.settings import Settings
+from isogloss.mining.options import MiningOptions
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def filter_file(config: dict[str, Any]) -> None:
     selection = Selection(top=config["top"], words=config["words"], threshold=config["threshold"])
     workers = usual_workers() if config["workers"] == "auto" else config["workers"]
     check_number("workers", workers, low=1, high=64, whole=True)
-    search = Settings(k=config["k"], index=config["index"], recall=config["recall"])
+    search = MiningOptions.checked({key: config[key] for key in ("k", "index", "recall")})
     pairs = open_pairs(config["pairs"], ReadOptions(config["languages"], config["columns"], config["encoding"]))
     out = Path(config["out"]).expanduser()
     scores_out = Path(config["scores"]).expanduser() if config["scores"] else None
@@ -82,7 +82,7 @@ def _check_outputs(out: Path, scores_out: Path | None, inputs: Sequence[Path], *
             taken[path.resolve()] = f"written for {key}= too"
 
 
-def _load_scorer(config: dict[str, Any], search: Settings) -> "Scorer":
+def _load_scorer(config: dict[str, Any], search: MiningOptions) -> "Scorer":
     check_model(config["ckpt"])
 
     from isogloss.encoders.loading import load

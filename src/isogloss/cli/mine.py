@@ -1,6 +1,5 @@
 """isogloss-mine: find the translations in two monolingual files."""
 
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +7,7 @@ from isogloss.cli.runner import run
 from isogloss.errors import UserError
 
 if TYPE_CHECKING:
-    from isogloss.mining.job import Side
+    from isogloss.mining.sides import MiningSide
 
 USAGE = """\
 Find the sentences in two files that translate each other, and write `score TAB source TAB target`, best first.
@@ -43,11 +42,11 @@ def mine_files(config: dict[str, Any]) -> None:
     from isogloss.corpora.writing import write_rows
     from isogloss.mining import report
     from isogloss.mining.gold import read_gold
-    from isogloss.mining.job import check_outputs, check_same_model, search_sides
-    from isogloss.mining.settings import Settings
+    from isogloss.mining.options import MiningOptions
+    from isogloss.mining.sides import check_outputs, check_same_model, search_sides
 
     config |= {key: Path(config[key]).expanduser() if config[key] else None for key in _PATHS}
-    settings = Settings(**{field.name: config[field.name] for field in fields(Settings)})
+    settings = MiningOptions.checked({key: config[key] for key in MiningOptions.model_fields})
     _check_keys(config)
     languages = _languages(config)
     check_outputs(config["out"], [config[key] for key in _INPUTS], overwrite=config["overwrite"])
@@ -59,7 +58,7 @@ def mine_files(config: dict[str, Any]) -> None:
     if config["ckpt"]:
         source, target = _embed(source, target, config)
 
-    options = {"keep_copies": config["keep_copies"], "device": config["device"], "show_progress": True}
+    options = {"keep_copies": config["keep_copies"], "device": config["device"]}
     candidates = search_sides(source, target, settings, **options)
     ranked = candidates.ranked(settings)
     report.describe(source, target, candidates, ranked, settings)
@@ -78,7 +77,7 @@ def mine_files(config: dict[str, Any]) -> None:
         columns=["score", *columns],
         languages=languages,
         model=config["ckpt"] or next((record.model for record in records), None),
-        settings=asdict(settings)
+        settings=settings.model_dump()
         | {"threshold": threshold, "threshold_from": chosen, "recall": ranked.recall}
         | {"index": "exact" if ranked.recall is None else "approximate", "keep_copies": config["keep_copies"]},
     )
@@ -106,7 +105,7 @@ def _check_keys(config: dict[str, Any]) -> None:
 def _languages(config: dict[str, Any]) -> list[str | None]:
     """The source's and the target's, from `languages=` or else from the names of the files."""
     from isogloss.corpora.options import ReadOptions
-    from isogloss.mining.sentences import language_of
+    from isogloss.corpora.sentence_file import language_of
 
     if named := ReadOptions(config["languages"]).languages:
         if len(named) != 2:
@@ -115,19 +114,21 @@ def _languages(config: dict[str, Any]) -> list[str | None]:
     return [config[name] and language_of(config[name]) for name in ("source", "target")]
 
 
-def _open_side(name: str, config: dict[str, Any]) -> "Side":
-    from isogloss.mining.job import Side
-    from isogloss.mining.sentences import read_sentences
-    from isogloss.mining.store import open_vectors
+def _open_side(name: str, config: dict[str, Any]) -> "MiningSide":
+    from isogloss.corpora.sentence_file import read_sentences
+    from isogloss.embeddings.vector_file import open_vectors
+    from isogloss.mining.sides import MiningSide
 
     path = config[f"{name}_vectors"]
     vectors = path and open_vectors(path, dim=config["dim"], dtype=config["dtype"])
-    return Side(config[name] and read_sentences(config[name], ids=config["ids"], encoding=config["encoding"]), vectors)
+    return MiningSide(
+        config[name] and read_sentences(config[name], ids=config["ids"], encoding=config["encoding"]), vectors
+    )
 
 
-def _embed(source: "Side", target: "Side", config: dict[str, Any]) -> tuple["Side", "Side"]:
+def _embed(source: "MiningSide", target: "MiningSide", config: dict[str, Any]) -> tuple["MiningSide", "MiningSide"]:
     from isogloss.encoders.locate import check_model
-    from isogloss.mining.job import check_same_model
+    from isogloss.mining.sides import check_same_model
 
     check_model(config["ckpt"])
 

@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from isogloss import tables
+from isogloss.corpora.sentence_file import read_sentences
 from isogloss.errors import UserError
 from isogloss.evaluation.folders import benchmark_files
 from isogloss.mining.gold import Gold, read_gold
-from isogloss.mining.job import Side, search_sides
 from isogloss.mining.margins import MARGINS
+from isogloss.mining.options import MiningOptions
 from isogloss.mining.retrieval import RETRIEVALS
-from isogloss.mining.sentences import read_sentences
-from isogloss.mining.settings import Settings
+from isogloss.mining.sides import MiningSide, search_sides
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
 
-_SETTINGS = Settings(threshold="auto", index="exact")
+_SETTINGS = MiningOptions(threshold="auto", index="exact")
 _MEASURES = ("precision", "recall", "f1")
 
 
@@ -48,11 +48,11 @@ def score(encoder: "Encoder", sets: Mapping[str, Gold], *, threshold: float | No
 
 
 def _score_set(encoder: "Encoder", gold: Gold, threshold: float | None) -> dict[str, Any]:
-    source, target = (Side(text, None).embedded(encoder) for text in (gold.source, gold.target))
+    source, target = (MiningSide(text, None).embedded(encoder) for text in (gold.source, gold.target))
     candidates = search_sides(source, target, _SETTINGS, keep_copies=False, device=encoder.device)
 
     def best_f1(margin: str, retrieval: str) -> float:
-        pairs = candidates.ranked(Settings(margin, retrieval))
+        pairs = candidates.ranked(MiningOptions(margin=margin, retrieval=retrieval))
         return gold.measure(pairs.above(gold.best_threshold(pairs)))["f1"]
 
     ranked = candidates.ranked(_SETTINGS)

@@ -10,18 +10,18 @@ import numpy as np
 
 from isogloss import tables
 from isogloss.corpora.languages import ENGLISH
+from isogloss.corpora.sentence_file import BLANK, SentenceFile, language_of, read_sentences
 from isogloss.errors import UserError
 from isogloss.evaluation.folders import benchmark_files
 from isogloss.mining.gold import Gold
-from isogloss.mining.job import Side
-from isogloss.mining.sentences import BLANK, Sentences, language_of, read_sentences
-from isogloss.mining.settings import Settings
+from isogloss.mining.options import MiningOptions
+from isogloss.mining.sides import MiningSide
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
 
-_FORWARD = Settings(retrieval="forward", threshold="auto")
-_DEFAULT = Settings(threshold="auto")
+_FORWARD = MiningOptions(retrieval="forward", threshold="auto")
+_DEFAULT = MiningOptions(threshold="auto")
 
 
 def find(folder: Path | None) -> dict[str, Gold]:
@@ -51,7 +51,7 @@ def _split_name(path: Path) -> tuple[Path, str]:
     return path.with_name(".".join(parts[:place]) or path.parent.name or "corpus"), parts[place]
 
 
-def _aligned(source: Sentences, target: Sentences) -> Gold:
+def _aligned(source: SentenceFile, target: SentenceFile) -> Gold:
     if len(source) != len(target):
         raise UserError(
             f"{source.path} has {len(source):,} lines but {target.path} has {len(target):,}; align them line by line"
@@ -68,7 +68,7 @@ def score(encoder: "Encoder", sets: Mapping[str, Gold]) -> dict[str, Any]:
 def _score_set(encoder: "Encoder", gold: Gold) -> dict[str, Any]:
     from isogloss.mining.mine import find_candidates
 
-    source, target = (Side(text, None).embedded(encoder).distinct() for text in (gold.source, gold.target))
+    source, target = (MiningSide(text, None).embedded(encoder).distinct() for text in (gold.source, gold.target))
     shuffled = replace(target, rows=target.original(np.random.default_rng(0).permutation(len(target))))
     candidates = find_candidates(source, shuffled, _FORWARD, device=encoder.device)
     forward, ranked = candidates.ranked(_FORWARD), candidates.ranked(_DEFAULT)

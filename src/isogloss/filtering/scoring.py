@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from isogloss.arrays import row_blocks
 from isogloss.corpora.reading import PairFile
 from isogloss.encoders.encoder import Encoder
 from isogloss.errors import UserError
@@ -17,7 +18,7 @@ from isogloss.filtering.spool import write_all
 from isogloss.mining.margins import margin_scores, neighbourhood_means
 from isogloss.progress import progress
 from isogloss.search.choose import search
-from isogloss.search.vectors import Vectors, spans
+from isogloss.search.views import MatrixView
 
 logger = logging.getLogger(__name__)
 
@@ -43,13 +44,13 @@ class Scorer:
             self._embed(pairs, screened, side, scratch()) for side in (0, 1)
         )
         cosines = np.empty(len(source_rows), np.float32)
-        for span in spans(len(cosines), _CHUNK):
+        for span in row_blocks(len(cosines), _CHUNK):
             cosines[span] = np.einsum(
                 "ij,ij->i", source[source_rows[span]], target[target_rows[span]], dtype=np.float32
             )
         found = search(
-            Vectors(source, "the sources' vectors"),
-            Vectors(target, "the targets' vectors"),
+            MatrixView(source, "the sources' vectors"),
+            MatrixView(target, "the targets' vectors"),
             self.k,
             index=self.index,
             recall=self.recall,
@@ -69,7 +70,7 @@ class Scorer:
         is_wanted[np.flatnonzero(screened.verdicts == PASSED)[in_order]] = True
         sentences: Iterator[Any] = compress((pair[side] for pair in pairs), is_wanted)
         with progress(f"embedding {('sources', 'targets')[side]}", total=len(firsts), unit="lines") as bar:
-            for span in spans(len(firsts), _CHUNK):
+            for span in row_blocks(len(firsts), _CHUNK):
                 chunk = composed(islice(sentences, _CHUNK))
                 if not np.array_equal(text_hashes(chunk), screened.hashes[side, in_order[span]]):
                     raise UserError(f"{pairs} changed while it was being filtered; run the command again")

@@ -5,24 +5,25 @@ from pathlib import Path
 
 import numpy as np
 
+from isogloss.corpora.hashing import sentence_hash
+from isogloss.corpora.sentence_file import SentenceFile
 from isogloss.corpora.text import read_lines
 from isogloss.errors import UserError
-from isogloss.mining.retrieval import Pairs
-from isogloss.mining.sentences import Sentences, text_hash
+from isogloss.mining.retrieval import MinedPairs
 from isogloss.mining.threshold import best_cut
 
 
 @dataclass(frozen=True)
 class Gold:
-    source: Sentences
-    target: Sentences
+    source: SentenceFile
+    target: SentenceFile
     pairs: set[tuple[int, int]]  # hashes of the two sentences
 
-    def right(self, pairs: Pairs) -> np.ndarray:
+    def right(self, pairs: MinedPairs) -> np.ndarray:
         hashes = zip(self.source.hashes[pairs.source].tolist(), self.target.hashes[pairs.target].tolist(), strict=True)
         return np.fromiter((pair in self.pairs for pair in hashes), dtype=bool)
 
-    def measure(self, pairs: Pairs) -> dict[str, float]:
+    def measure(self, pairs: MinedPairs) -> dict[str, float]:
         """Precision, recall and F1, from 0 to 100."""
         right = 100 * int(self.right(pairs).sum())
         return {
@@ -31,11 +32,11 @@ class Gold:
             "f1": 2 * right / (len(pairs) + len(self.pairs)),
         }
 
-    def best_threshold(self, pairs: Pairs) -> float:
+    def best_threshold(self, pairs: MinedPairs) -> float:
         return best_cut(pairs.score, self.right(pairs), total=len(self.pairs))
 
 
-def read_gold(path: Path, source: Sentences, target: Sentences) -> Gold:
+def read_gold(path: Path, source: SentenceFile, target: SentenceFile) -> Gold:
     """Read `source TAB target` lines: ids for a side that has them, and sentences for one that does not."""
     known = [set() if side.ids else set(side.hashes.tolist()) for side in (source, target)]
     pairs = set()
@@ -52,10 +53,10 @@ def read_gold(path: Path, source: Sentences, target: Sentences) -> Gold:
     return Gold(source, target, pairs)
 
 
-def _find(cell: str, side: Sentences, known: set[int], place: str) -> int:
+def _find(cell: str, side: SentenceFile, known: set[int], place: str) -> int:
     if side.ids and cell in side.ids:
         return int(side.hashes[side.ids[cell]])
-    if (found := text_hash(cell)) in known:
+    if (found := sentence_hash(cell)) in known:
         return found
     what = f"the id {cell[:60]}" if side.ids else f'the sentence "{cell[:60]}"'
     raise UserError(f"{place}: {what} is not in {side.path}; check that the files belong together, source first")

@@ -1,26 +1,28 @@
 """A cosine set against the cosines of its two sentences' neighbourhoods."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
-
-from isogloss.errors import check_choice
+from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from isogloss.search.exact import Neighbours
 
-MARGINS = ("ratio", "distance", "absolute")
+type Margin = Literal["ratio", "distance", "absolute"]
+
+MARGINS: tuple[Margin, ...] = get_args(Margin.__value__)
 # A neighbourhood at or below zero would make a ratio infinite or flip its sign. Real ones are far above this.
 LEAST_NEIGHBOURHOOD = 0.05
 
 
-def margin_scores(cosines: Any, source_means: Any, target_means: Any, margin: str = "ratio") -> np.ndarray:
+def margin_scores(
+    cosines: ArrayLike, source_means: ArrayLike, target_means: ArrayLike, margin: Margin = "ratio"
+) -> np.ndarray:
     """The float32 margin of each cosine, given the neighbourhood means of its source and its target.
 
     >>> [round(float(margin_scores(0.9, 0.5, 0.7, margin)), 2) for margin in ("ratio", "distance", "absolute")]
     [1.5, 0.3, 0.9]
     """
-    check_choice("margin", margin, MARGINS)
     cosines = np.asarray(cosines, dtype=np.float32)
     if margin == "absolute":
         return cosines

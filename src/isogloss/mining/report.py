@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from isogloss.mining.gold import Gold
-from isogloss.mining.job import Side
-from isogloss.mining.retrieval import Pairs
-from isogloss.mining.settings import Settings
+from isogloss.mining.options import MiningOptions
+from isogloss.mining.retrieval import MinedPairs
+from isogloss.mining.sides import MiningSide
 from isogloss.mining.threshold import LEAST_PAIRS
 from isogloss.tables import table
 
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 _QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 
 
-def describe(source: Side, target: Side, candidates: "Candidates", ranked: Pairs, settings: Settings) -> None:
+def describe(
+    source: MiningSide, target: MiningSide, candidates: "Candidates", ranked: MinedPairs, settings: MiningOptions
+) -> None:
     for name, side, searched in (("source", source, candidates.source), ("target", target, candidates.target)):
         ids = ", each after an id" if side.text and side.text.ids else ""
         logger.info(f"{name}: {len(searched):,} distinct sentences in {len(searched.matrix):,} lines{ids}")
@@ -41,7 +43,7 @@ def describe(source: Side, target: Side, candidates: "Candidates", ranked: Pairs
 
 
 def choose_threshold(
-    candidates: "Candidates", ranked: Pairs, settings: Settings, gold: Gold | None
+    candidates: "Candidates", ranked: MinedPairs, settings: MiningOptions, gold: Gold | None
 ) -> tuple[float | None, str]:
     """The threshold, and where it came from. It is announced, with the trade-off around it if there is gold."""
     threshold, origin = candidates.threshold(settings), "estimated" if settings.threshold == "auto" else "given"
@@ -59,7 +61,7 @@ def choose_threshold(
     return threshold, origin
 
 
-def conclude(pairs: Pairs, ranked: Pairs, out: Path) -> None:
+def conclude(pairs: MinedPairs, ranked: MinedPairs, out: Path) -> None:
     if not len(ranked):
         logger.warning(
             "no pairs were found; if the two files hold the same lines and that is meant, add keep_copies=true"
@@ -71,7 +73,7 @@ def conclude(pairs: Pairs, ranked: Pairs, out: Path) -> None:
     logger.info(f"Wrote {len(pairs):,} pairs to {out}")
 
 
-def _trade_off(ranked: Pairs, gold: Gold, named: dict[str, float | None]) -> str:
+def _trade_off(ranked: MinedPairs, gold: Gold, named: dict[str, float | None]) -> str:
     sizes = {int(share * len(gold.pairs)) for share in (0.25, 0.5, 0.75, 1, 1.5, 2)}
     cuts = [(float(ranked.score[size]), "") for size in sizes if 0 < size < len(ranked)]
     cuts += [(threshold, note) for note, threshold in named.items() if threshold is not None]

@@ -1,21 +1,22 @@
 """From each sentence's neighbours to a ranked list of pairs."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self, get_args
 
 import numpy as np
 
-from isogloss.mining.margins import margin_scores, neighbourhood_means
+from isogloss.mining.margins import Margin, margin_scores, neighbourhood_means
 
 if TYPE_CHECKING:
     from isogloss.search.exact import Neighbours
 
-RETRIEVALS = ("max", "forward", "backward", "intersection")
-LASER_NAMES = {"fwd": "forward", "bwd": "backward", "intersect": "intersection"}
+type Retrieval = Literal["max", "forward", "backward", "intersection"]
+
+RETRIEVALS: tuple[Retrieval, ...] = get_args(Retrieval.__value__)
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class MinedPairs:
     """Row numbers and margins, best first.
 
     `threshold` is the score that they were cut at, and `recall` that of the search, if it was approximate.
@@ -39,12 +40,14 @@ class Pairs:
         return replace(self.take(self.score > np.float64(threshold)), threshold=threshold)
 
 
-def retrieve(forward: "Neighbours", backward: "Neighbours", *, margin: str, retrieval: str, k: int) -> Pairs:
+def retrieve(
+    forward: "Neighbours", backward: "Neighbours", *, margin: Margin, retrieval: Retrieval, k: int
+) -> MinedPairs:
     """Rank pairs by the first `k` neighbours of each source (`forward`) and each target (`backward`)."""
     source_means, target_means = neighbourhood_means(forward, k), neighbourhood_means(backward, k)
-    ahead = Pairs(*_best_of_each(forward, source_means, target_means, margin=margin, k=k))
+    ahead = MinedPairs(*_best_of_each(forward, source_means, target_means, margin=margin, k=k))
     target, source, score = _best_of_each(backward, target_means, source_means, margin=margin, k=k)
-    back = Pairs(source, target, score)
+    back = MinedPairs(source, target, score)
     if retrieval in ("forward", "backward"):
         return _ranked(ahead if retrieval == "forward" else back)
 
@@ -53,11 +56,11 @@ def retrieve(forward: "Neighbours", backward: "Neighbours", *, margin: str, retr
     mutual = choice_of_target[ahead.target] == ahead.source
     if retrieval == "intersection":
         return _ranked(ahead.take(mutual))
-    pooled = Pairs(np.append(ahead.source, source), np.append(ahead.target, target), np.append(ahead.score, score))
+    pooled = MinedPairs(np.append(ahead.source, source), np.append(ahead.target, target), np.append(ahead.score, score))
     return _each_once(_ranked(pooled))
 
 
-def struck_out(found: "Neighbours", unwanted: np.ndarray) -> "Neighbours":
+def masked(found: "Neighbours", unwanted: np.ndarray) -> "Neighbours":
     """`found` without the neighbours in the mask `unwanted`. The rest move up, and row -1 fills the end."""
     rows = np.where(unwanted, -1, found.rows)
     order = np.argsort(rows < 0, axis=1, kind="stable")
@@ -65,7 +68,7 @@ def struck_out(found: "Neighbours", unwanted: np.ndarray) -> "Neighbours":
 
 
 def _best_of_each(
-    found: "Neighbours", query_means: np.ndarray, key_means: np.ndarray, *, margin: str, k: int
+    found: "Neighbours", query_means: np.ndarray, key_means: np.ndarray, *, margin: Margin, k: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows = found.rows[:, :k]
     queries = np.flatnonzero((rows >= 0).any(axis=1))
@@ -76,11 +79,11 @@ def _best_of_each(
     return queries, rows[queries, best], scores[queries, best]
 
 
-def _ranked(pairs: Pairs) -> Pairs:
+def _ranked(pairs: MinedPairs) -> MinedPairs:
     return pairs.take(np.argsort(-pairs.score, kind="stable"))
 
 
-def _each_once(pairs: Pairs) -> Pairs:
+def _each_once(pairs: MinedPairs) -> MinedPairs:
     """Going down the list, keep a pair unless one of its sentences is already used."""
     used_sources, used_targets = (bytearray(rows.max(initial=0) + 1) for rows in (pairs.source, pairs.target))
     kept = bytearray(len(pairs))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from isogloss.mining.retrieval import Pairs, retrieve, struck_out
+from isogloss.mining.retrieval import MinedPairs, masked, retrieve
 
 if TYPE_CHECKING:
     from isogloss.search.exact import Neighbours
@@ -29,7 +29,7 @@ _LEAST_EVIDENCE = 3.0  # the gain in log-likelihood that the bell's three parame
 _BENEFIT_OF_DOUBT = 2.0
 
 
-def estimate(pairs: Pairs, forward: "Neighbours", backward: "Neighbours") -> float | None:
+def estimate(pairs: MinedPairs, forward: "Neighbours", backward: "Neighbours") -> float | None:
     """The threshold for `pairs`, which were retrieved from these neighbours. None if they are too few to tell."""
     scored = retrieve(forward, backward, margin="distance", retrieval="max", k=_K)
     decoys = _decoys(forward, backward)
@@ -56,13 +56,13 @@ def best_cut(scores: np.ndarray, right: np.ndarray, *, total: float) -> float:
     return float(scores[last] + scores[last + 1]) / 2
 
 
-def _decoys(forward: "Neighbours", backward: "Neighbours") -> Pairs:
+def _decoys(forward: "Neighbours", backward: "Neighbours") -> MinedPairs:
     best = retrieve(forward, backward, margin="distance", retrieval="intersection", k=_K)
 
     def without(found: "Neighbours", queries: np.ndarray, keys: np.ndarray) -> "Neighbours":
         partner = np.full(len(found.rows), -1)
         partner[queries] = keys
-        return struck_out(found, found.rows == partner[:, None])
+        return masked(found, found.rows == partner[:, None])
 
     rest = without(forward, best.source, best.target), without(backward, best.target, best.source)
     return retrieve(*rest, margin="distance", retrieval="max", k=_K)

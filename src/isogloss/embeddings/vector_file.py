@@ -2,38 +2,51 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
+from isogloss.corpora.sentence_file import SentenceFile
 from isogloss.corpora.writing import sidecar_path
-from isogloss.errors import UserError, check_choice, check_number, first_line
+from isogloss.errors import UserError, first_line
 from isogloss.files import read_json, write_json
-from isogloss.mining.sentences import Sentences
+
+if TYPE_CHECKING:
+    from isogloss.encoders.encoder import Encoder
 
 FORMAT = 1
 DTYPES = ("float32", "float16")
 
+type VectorType = Literal["float32", "float16"]
+
 
 @dataclass(frozen=True)
-class Record:
+class VectorRecord:
+    """What a file of vectors was made from. It is kept as JSON beside the file."""
+
     rows: int
     width: int
     dtype: str
     text_hash: str
     model: str
     fingerprint: str
+    arithmetic: str | None = None
+
+    @classmethod
+    def of(cls, encoder: "Encoder", text: SentenceFile, dtype: VectorType) -> Self:
+        return cls(len(text), encoder.width, dtype, text.digest, encoder.name, encoder.fingerprint, encoder.arithmetic)
 
     def write(self, vectors: Path) -> None:
         write_json(sidecar_path(vectors), {"format": FORMAT, **asdict(self)})
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
+class VectorFile:
     path: Path
     matrix: np.ndarray  # memory-mapped
-    record: Record | None
+    record: VectorRecord | None
 
-    def check_text(self, text: Sentences) -> None:
+    def check_text(self, text: SentenceFile) -> None:
         if len(self.matrix) != len(text):
             raw = "" if self.path.suffix == ".npy" else ", or check dim= and dtype="
             raise UserError(
@@ -52,19 +65,18 @@ class Stored:
             raise UserError(f"{self.path} was made with {self.record.model}, whose weights differ from {name}'s; {fix}")
 
 
-def read_record(vectors: Path) -> Record | None:
+def read_record(vectors: Path) -> VectorRecord | None:
     file = sidecar_path(vectors)
     content = read_json(file) if file.is_file() else None
     if not (isinstance(content, dict) and "text_hash" in content):
         return None
-    if content.pop("format", None) != FORMAT or content.keys() != Record.__dataclass_fields__.keys():
+    if content.pop("format", None) != FORMAT or {*content, "arithmetic"} != {*VectorRecord.__dataclass_fields__}:
         raise UserError(f"{file} is not a record that this version can read; embed the text again")
-    return Record(**content)
+    return VectorRecord(**content)
 
 
-def open_vectors(path: Path, *, dim: int | None = None, dtype: str = "float32") -> Stored:
+def open_vectors(path: Path, *, dim: int | None = None, dtype: VectorType = "float32") -> VectorFile:
     """Map a .npy file, or rows of `dim` numbers of `dtype` with no header."""
-    check_choice("dtype", dtype, DTYPES)
     if not path.is_file():
         raise UserError(f"{path} is not a file; give the vectors that isogloss-embed or LASER wrote")
     with path.open("rb") as file:
@@ -73,7 +85,7 @@ def open_vectors(path: Path, *, dim: int | None = None, dtype: str = "float32") 
     record = read_record(path)
     if record and (record.rows, record.width) != matrix.shape:
         raise UserError(f"{path} is not the shape that {sidecar_path(path).name} records; embed the text again")
-    return Stored(path, matrix, record)
+    return VectorFile(path, matrix, record)
 
 
 def _map_npy(path: Path) -> np.ndarray:
@@ -86,10 +98,9 @@ def _map_npy(path: Path) -> np.ndarray:
     return matrix
 
 
-def _map_raw(path: Path, dim: int | None, dtype: str) -> np.ndarray:
+def _map_raw(path: Path, dim: int | None, dtype: VectorType) -> np.ndarray:
     if dim is None:
         raise UserError(f"{path} is not a .npy file; if it holds raw rows, give their width, as in dim=1024 for LASER")
-    check_number("dim", dim, low=1, whole=True)
     size = path.stat().st_size
     if not size or size % (dim * np.dtype(dtype).itemsize):
         raise UserError(f"{path} has {size:,} bytes, which is not rows of {dim} {dtype}; check dim= and dtype=")

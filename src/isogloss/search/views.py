@@ -2,16 +2,17 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
+from isogloss.arrays import first_occurrences, row_blocks, row_hashes
 from isogloss.errors import UserError
 
 
 @dataclass(frozen=True)
-class Vectors:
+class MatrixView:
     """A matrix with a row for each sentence, or just the `rows` of it. `name` is what errors call it."""
 
     matrix: np.ndarray
@@ -29,9 +30,16 @@ class Vectors:
         """Where our `rows` lie in the whole matrix."""
         return rows if self.rows is None else self.rows[rows]
 
-    def take(self, rows: np.ndarray) -> "Vectors":
+    def take(self, rows: np.ndarray) -> "MatrixView":
         """A view of `rows`, which must be distinct and in order."""
-        return self if len(rows) == len(self) else Vectors(self.matrix, self.name, self.original(rows))
+        return self if len(rows) == len(self) else MatrixView(self.matrix, self.name, self.original(rows))
+
+    def distinct(self) -> "MatrixView":
+        """The first of each set of identical rows."""
+        hashes = np.empty(len(self), dtype=np.uint64)
+        for rows in row_blocks(len(self), 8192):
+            hashes[rows] = row_hashes(self.raw(rows))
+        return self.take(first_occurrences(hashes))
 
     def raw(self, rows: slice | np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(self.matrix[rows if self.rows is None else self.rows[rows]])
@@ -50,27 +58,21 @@ class Vectors:
         return block / lengths[:, None]
 
 
-def as_vectors(value: Any, name: str) -> Vectors:
-    if isinstance(value, Vectors):
+type MatrixLike = ArrayLike | torch.Tensor | MatrixView
+
+
+def as_view(value: MatrixLike, name: str) -> MatrixView:
+    if isinstance(value, MatrixView):
         return value
     matrix = np.asarray(value.detach().float().cpu() if isinstance(value, torch.Tensor) else value)
     if matrix.ndim != 2 or matrix.shape[1] == 0 or matrix.dtype.kind not in "fiu":
         raise UserError(f"{name} is {matrix.dtype} of shape {matrix.shape}; give a row of numbers for each sentence")
-    return Vectors(matrix, name)
+    return MatrixView(matrix, name)
 
 
-def check_widths(first: Vectors, second: Vectors) -> None:
+def check_widths(first: MatrixView, second: MatrixView) -> None:
     if first.width != second.width:
         raise UserError(
             f"{first.name} has rows of {first.width} numbers and {second.name} of {second.width}; "
             "embed both sides with the same model"
         )
-
-
-def spans(count: int, size: int) -> list[slice]:
-    """Cut `count` rows into runs of at most `size`.
-
-    >>> [(span.start, span.stop) for span in spans(5, 2)]
-    [(0, 2), (2, 4), (4, 5)]
-    """
-    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -3,11 +3,11 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from isogloss.corpora.sentence_file import read_sentences
 from isogloss.distributed import Rank, launched_rank
+from isogloss.embeddings import sharded as embed
+from isogloss.embeddings.sharded import embed_file
 from isogloss.errors import UserError
-from isogloss.mining import embed
-from isogloss.mining.embed import embed_file
-from isogloss.mining.sentences import read_sentences
 from tests.mining.toy import NumberEncoder, write_lines
 
 LINES = [f"line {number}" for number in range(25)]

@@ -1,19 +1,19 @@
-"""Cosines in the fastest arithmetic that the hardware has, with a bound on how far off they are."""
+"""Quantised cosines: in the fastest arithmetic that the hardware has, with a bound on how far off they are."""
 
 from dataclasses import dataclass
 
 import torch
 
+from isogloss.arrays import row_blocks
 from isogloss.hardware import has_native_bfloat16
-from isogloss.search.vectors import spans
 
 
 @dataclass(frozen=True)
-class Rough:
-    """Unit vectors rounded to a cheaper type: `values * step` is close to the original."""
+class Quantized:
+    """Unit vectors rounded to a cheaper type: `values * scale` is close to the original."""
 
     values: torch.Tensor
-    step: float
+    scale: float
 
 
 def fastest_type(device: torch.device) -> torch.dtype:
@@ -25,24 +25,24 @@ def fastest_type(device: torch.device) -> torch.dtype:
     return torch.int8 if device.type == "cpu" and native else torch.float32
 
 
-def roughen(vectors: torch.Tensor, dtype: torch.dtype, *, multiple: int) -> Rough:
+def quantize(vectors: torch.Tensor, dtype: torch.dtype, *, multiple: int) -> Quantized:
     """Round unit `vectors`, and add rows of zeros up to a `multiple`."""
     values = vectors.new_zeros(-(-len(vectors) // multiple) * multiple, vectors.shape[1], dtype=dtype)
     if dtype != torch.int8:
         values[: len(vectors)] = vectors
-        return Rough(values, 1.0)
+        return Quantized(values, 1.0)
     low, high = vectors.aminmax()
-    step = max(-float(low), float(high)) / 127
-    for rows in spans(len(vectors), 1024):  # small enough to stay in cache between the three steps
-        values[rows] = (vectors[rows] * (1 / step)).round_()
-    return Rough(values, step)
+    scale = max(-float(low), float(high)) / 127
+    for rows in row_blocks(len(vectors), 1024):  # small enough to stay in cache between the three steps
+        values[rows] = (vectors[rows] * (1 / scale)).round_()
+    return Quantized(values, scale)
 
 
-def slack(queries: Rough, keys: Rough) -> float:
-    """How far a key's rough cosine can fall behind that of a key which it truly beats."""
+def error_bound(queries: Quantized, keys: Quantized) -> float:
+    """How far a key's quantised cosine can fall behind that of a key which it truly beats."""
     if queries.values.dtype == torch.int8:
-        # Rounding errors are uniform over a step, so that gap has a deviation of step / sqrt(3). This is six of them.
-        return 3.5 * max(queries.step, keys.step)
+        # Rounding errors are uniform over a scale, so that gap has a deviation of scale / sqrt(3). This is six of them.
+        return 3.5 * max(queries.scale, keys.scale)
     return 3e-3 if queries.values.dtype == torch.float16 else 1e-5
 
 

@@ -7,26 +7,29 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 import numpy as np
 import xxhash
 
+from isogloss.arrays import first_occurrences
+from isogloss.corpora.hashing import sentence_hash
 from isogloss.corpora.naming import side_of
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.streams import COMPRESSIONS
 from isogloss.corpora.text import read_lines
 from isogloss.corpora.wording import wording
-from isogloss.errors import UserError, as_switch
+from isogloss.errors import UserError
 
 logger = logging.getLogger(__name__)
 
 _STARTS_WITH_ID = re.compile(r"[^\s\d]*\d\S*\t")
 _ID_THEN_COMMA = re.compile(r'"?[^\s\d,;]*\d[^\s,;]*[,;][^\s\d]')
-BLANK = xxhash.xxh3_64_intdigest(b"")
+BLANK = sentence_hash("")
 
 
 @dataclass(frozen=True, eq=False)
-class Sentences:
+class SentenceFile:
     path: Path
     encoding: str | None
     ids: dict[str, int] | None  # each id's row
@@ -41,7 +44,7 @@ class Sentences:
         lines = read_lines(self.path, encoding=self.encoding)
         for line, expected in zip_longest(lines, map(int, self.hashes)):
             sentence = _sentence(line or "", has_id=self.ids is not None)
-            if line is None or text_hash(sentence) != expected:
+            if line is None or sentence_hash(sentence) != expected:
                 raise UserError(f"{self.path} changed while it was being read; run the command again")
             yield sentence
 
@@ -52,7 +55,7 @@ class Sentences:
 
     def distinct(self) -> np.ndarray:
         """The row at which each sentence first appears. Blank lines are left out."""
-        rows = np.sort(np.unique(self.hashes, return_index=True)[1])
+        rows = first_occurrences(self.hashes)
         return rows[self.hashes[rows] != BLANK]
 
     def pick(self, rows: np.ndarray) -> list[str]:
@@ -61,9 +64,8 @@ class Sentences:
         return [found[row] for row in rows.tolist()]
 
 
-def read_sentences(path: Path, *, ids: bool | str = "auto", encoding: str | None = None) -> Sentences:
+def read_sentences(path: Path, *, ids: bool | Literal["auto"] = "auto", encoding: str | None = None) -> SentenceFile:
     """Check a whole file. With `ids="auto"`, it has ids if most of its first lines start with one."""
-    ids = as_switch("ids", ids, "auto")
     has_ids = _mostly(read_lines(path, encoding=encoding), _STARTS_WITH_ID.match) if ids == "auto" else bool(ids)
     if ids == "auto" and not has_ids and _mostly(read_lines(path, encoding=encoding), _ID_THEN_COMMA.match):
         raise UserError(
@@ -85,9 +87,9 @@ def read_sentences(path: Path, *, ids: bool | str = "auto", encoding: str | None
                     "make the ids distinct, or if they are part of the text, add ids=false"
                 )
         sentence = _sentence(line, has_id=has_ids)
-        hashes.append(text_hash(sentence))
-        wordings.append(text_hash(wording(sentence)))
-    sentences = Sentences(path, encoding, rows if has_ids else None, np.array(hashes), np.array(wordings))
+        hashes.append(sentence_hash(sentence))
+        wordings.append(sentence_hash(wording(sentence)))
+    sentences = SentenceFile(path, encoding, rows if has_ids else None, np.array(hashes), np.array(wordings))
     if (sentences.hashes == BLANK).all():
         raise UserError(f"{path} has only blank lines; give a file with a sentence on each line")
     if _mostly(sentences, lambda sentence: "\t" in sentence):
@@ -115,7 +117,3 @@ def _mostly(lines: Iterable[str], test: Callable[[str], object]) -> bool:
 
 def _sentence(line: str, *, has_id: bool) -> str:
     return (line.partition("\t")[2] if has_id else line).strip()
-
-
-def text_hash(text: str) -> int:
-    return xxhash.xxh3_64_intdigest(text.encode())

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
+from isogloss.corpora.sentence_file import read_sentences
 from isogloss.errors import UserError
-from isogloss.mining.sentences import read_sentences
 from tests.mining.toy import write_lines
 
 LINES = ["moja\u2028mbili", "", '"tatu', "nne\x0ctano"]

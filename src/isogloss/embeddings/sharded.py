@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock
 
+from isogloss.corpora.sentence_file import SentenceFile
 from isogloss.distributed import ALONE, Rank
+from isogloss.embeddings.vector_file import VectorRecord, read_record
 from isogloss.files import digest, whole_file
-from isogloss.mining.sentences import Sentences
-from isogloss.mining.store import Record, read_record
 from isogloss.progress import progress
 
 logger = logging.getLogger(__name__)
@@ -24,12 +24,14 @@ if TYPE_CHECKING:
 PART = 4096  # lines; the most work that an interruption loses
 
 
-def embed_file(encoder: "Encoder", text: Sentences, out: Path, *, dtype: str = "float32", rank: Rank = ALONE) -> bool:
+def embed_file(
+    encoder: "Encoder", text: SentenceFile, out: Path, *, dtype: str = "float32", rank: Rank = ALONE
+) -> bool:
     """Write a row to `out` for each line of `text`. Returns False if other ranks have yet to do their parts.
 
     Ranks share nothing but the folder of `out`. Whichever finishes last joins the parts.
     """
-    record = Record(len(text), encoder.width, dtype, text.digest, encoder.name, encoder.fingerprint)
+    record = VectorRecord(len(text), encoder.width, dtype, text.digest, encoder.name, encoder.fingerprint)
     work = out.with_name(f".parts-{out.name}")
     plan = digest(record.text_hash, record.fingerprint, dtype, PART)
     parts = [work / f"{plan}-{number}" for number in range(-(-len(text) // PART))]
@@ -50,13 +52,13 @@ def embed_file(encoder: "Encoder", text: Sentences, out: Path, *, dtype: str = "
     return finished
 
 
-def holds(path: Path, record: Record) -> bool:
+def holds(path: Path, record: VectorRecord) -> bool:
     """Whether `path` has the vectors that `record` describes, under whatever name the model went by."""
     found = read_record(path) if path.is_file() else None
     return found is not None and replace(found, model=record.model) == record
 
 
-def _embed_parts(encoder: "Encoder", text: Sentences, parts: list[Path], wanted: set[Path], *, dtype: str) -> None:
+def _embed_parts(encoder: "Encoder", text: SentenceFile, parts: list[Path], wanted: set[Path], *, dtype: str) -> None:
     if done := sum(part.exists() for part in parts):
         logger.info(f"{text.path}: {done:,} of {len(parts):,} parts are already embedded")
     total = sum(min(PART, len(text) - number * PART) for number, part in enumerate(parts) if part in wanted)
@@ -71,7 +73,7 @@ def _embed_parts(encoder: "Encoder", text: Sentences, parts: list[Path], wanted:
                 bar.update(len(sentences))
 
 
-def _join(parts: list[Path], out: Path, record: Record) -> None:
+def _join(parts: list[Path], out: Path, record: VectorRecord) -> None:
     shape = record.rows, record.width
     with whole_file(out) as scratch:
         with scratch.open("wb") as file:

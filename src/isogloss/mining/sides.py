@@ -1,57 +1,51 @@
-"""Mining files: each side's text and vectors, and the checks that they belong together."""
+"""Each side of a mining job, as text and vectors, and the checks that they belong together."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from filelock import FileLock
 
+from isogloss.corpora.sentence_file import SentenceFile
 from isogloss.corpora.writing import sidecar_path
+from isogloss.embeddings.encoding import cached_vectors
+from isogloss.embeddings.vector_file import VectorFile
 from isogloss.errors import UserError
-from isogloss.files import cache_dir, check_output, digest
-from isogloss.mining.embed import embed_file
-from isogloss.mining.sentences import Sentences
-from isogloss.mining.settings import Settings
-from isogloss.mining.store import Stored, open_vectors
+from isogloss.files import check_output
+from isogloss.mining.options import MiningOptions
 
 if TYPE_CHECKING:
+    import torch
+
     from isogloss.encoders.encoder import Encoder
     from isogloss.mining.mine import Candidates
-    from isogloss.search.vectors import Vectors
+    from isogloss.search.views import MatrixView
 
 
 @dataclass(frozen=True)
-class Side:
+class MiningSide:
     """One language's text, its vectors, or both."""
 
-    text: Sentences | None
-    vectors: Stored | None
+    text: SentenceFile | None
+    vectors: VectorFile | None = None
 
     def __post_init__(self) -> None:
         if self.text and self.vectors:
             self.vectors.check_text(self.text)
 
-    def embedded(self, encoder: "Encoder") -> "Side":
-        """With vectors, which are kept in the cache so that mining again with other settings is quick."""
+    def embedded(self, encoder: "Encoder") -> "MiningSide":
         if self.vectors or not self.text:
             return self
-        path = cache_dir() / "vectors" / f"{digest(self.text.digest, encoder.fingerprint, encoder.arithmetic)}.npy"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{path}.lock"):
-            if not path.exists():
-                embed_file(encoder, self.text, path)
-        return replace(self, vectors=open_vectors(path))
+        return replace(self, vectors=cached_vectors(encoder, self.text))
 
-    def distinct(self) -> "Vectors":
+    def distinct(self) -> "MatrixView":
         """The vectors, without those of repeated and blank lines."""
-        from isogloss.mining.mine import distinct
-        from isogloss.search.vectors import Vectors
+        from isogloss.search.views import MatrixView
 
         assert self.vectors
-        vectors = Vectors(self.vectors.matrix, str(self.vectors.path))
-        return vectors.take(self.text.distinct()) if self.text else distinct(vectors)
+        vectors = MatrixView(self.vectors.matrix, str(self.vectors.path))
+        return vectors.take(self.text.distinct()) if self.text else vectors.distinct()
 
     def labels(self, rows: np.ndarray, *, ids: bool) -> list[str]:
         """What to write for `rows`: sentences, or else ids, or failing those line numbers."""
@@ -61,7 +55,7 @@ class Side:
         return [names.get(row, str(row + 1)) for row in rows.tolist()]
 
 
-def check_same_model(source: Side, target: Side, encoder: "Encoder | None" = None) -> None:
+def check_same_model(source: MiningSide, target: MiningSide, encoder: "Encoder | None" = None) -> None:
     stored = [side.vectors for side in (source, target) if side.vectors]
     if len(stored) == 2:
         other = stored[1]
@@ -72,14 +66,21 @@ def check_same_model(source: Side, target: Side, encoder: "Encoder | None" = Non
             vectors.check_model(width=encoder.width, fingerprint=encoder.fingerprint, name=f"ckpt={encoder.name}")
 
 
-def search_sides(source: Side, target: Side, settings: Settings, *, keep_copies: bool, **options: Any) -> "Candidates":
+def search_sides(
+    source: MiningSide,
+    target: MiningSide,
+    options: MiningOptions,
+    *,
+    keep_copies: bool,
+    device: "str | torch.device" = "auto",
+) -> "Candidates":
     """Search two sides that have vectors."""
     from isogloss.mining.mine import find_candidates
 
     views, wordings = (source.distinct(), target.distinct()), None
     if source.text and target.text and not keep_copies:
         wordings = source.text.wordings[source.text.distinct()], target.text.wordings[target.text.distinct()]
-    return find_candidates(*views, settings, wordings=wordings, **options)
+    return find_candidates(*views, options, wordings=wordings, device=device, show_progress=None)
 
 
 def check_outputs(out: Path, inputs: Iterable[Path | None], *, overwrite: bool) -> None:

@@ -1,0 +1,1 @@
+"""Vectors on disk: written in parts, cached, and shared among processes."""
