@@ -20,7 +20,7 @@ import shapes
 from shapes import BATCH
 
 from isogloss.corpora.sources import training_data
-from isogloss.corpora.writing import tsv_line
+from isogloss.corpora.writers.tsv import tsv_line
 from isogloss.tables import table
 
 WARM_STEPS = 3

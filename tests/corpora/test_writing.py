@@ -16,7 +16,7 @@ def test_one_row_a_pair_and_a_sidecar(tmp_path):
     assert json.loads((tmp_path / "out.tsv.json").read_text()) == {"format": 1, **MINED}
 
 
-@pytest.mark.parametrize("name", ["out.tsv", "out.tsv.gz", "out.csv", "out"])
+@pytest.mark.parametrize("name", ["out.tsv", "out.tsv.gz", "out"])
 def test_written_files_train_as_they_stand(tmp_path, name):
     write_rows(tmp_path / name, [(1.2, "Swahili", "English"), (1.1, "maji", "water")], **MINED)
     assert open_pairs(tmp_path / name).languages == ("swh", "eng")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from isogloss.cli.runner import run
 from isogloss.corpora.reading import ReadOptions, open_pairs
-from isogloss.corpora.writing import sidecar_path
+from isogloss.corpora.sidecar import sidecar_path
 from isogloss.encoders.locate import check_model
 from isogloss.errors import UserError, check_number
 from isogloss.files import check_output

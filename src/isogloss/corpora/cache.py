@@ -9,7 +9,8 @@ from pathlib import Path
 
 from isogloss.corpora.corpus import Corpus, find_corpora
 from isogloss.corpora.languages import ENGLISH
-from isogloss.corpora.writing import sidecar_path, write_rows
+from isogloss.corpora.sidecar import sidecar_path
+from isogloss.corpora.writing import write_rows
 from isogloss.errors import UserError
 from isogloss.files import cached_folder, digest
 

@@ -15,8 +15,8 @@ from isogloss.corpora.formats.workbook import open_workbook
 from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.naming import name_languages, side_of
 from isogloss.corpora.options import ReadOptions
+from isogloss.corpora.sidecar import read_sidecar
 from isogloss.corpora.streams import Stream, open_stream, zip_members
-from isogloss.corpora.writing import read_sidecar
 from isogloss.errors import UserError
 
 logger = logging.getLogger(__name__)

@@ -1,87 +1,141 @@
-"""Pairs as TSV, one row each, and the small JSON file beside it that says what the columns are."""
+"""Pairs, written in the format that a file's suffix names."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict, Unpack
 
-from isogloss.corpora.languages import code_of_tag
-from isogloss.corpora.streams import create_text
+from isogloss.corpora.sidecar import FORMAT, with_sidecars
+from isogloss.corpora.streams import COMPRESSIONS, Stream
+from isogloss.corpora.writers.parquet import write_parquet
+from isogloss.corpora.writers.records import Row, Writer, as_records, unused_name
+from isogloss.corpora.writers.text import write_csv, write_jsonl
+from isogloss.corpora.writers.tmx import write_tmx
+from isogloss.corpora.writers.tsv import has_score, tsv_line, tsv_rows, write_tsv
+from isogloss.corpora.writers.workbook import write_workbook
 from isogloss.errors import UserError
-from isogloss.files import read_json, whole_file, write_json
+from isogloss.files import whole_file, write_json
 
-FORMAT = 1
-_BREAKS = str.maketrans("\t\n\r", "   ")
-
-
-@dataclass(frozen=True)
-class Sidecar:
-    columns: tuple[str | None, ...]
-    languages: tuple[str | None, str | None]
-    header: bool
-
-
-def sidecar_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.json")
-
-
-def tsv_line(row: Sequence[object]) -> str:
-    r"""Quotes are plain text. A tab or line end inside a cell becomes a space.
-
-    >>> tsv_line([1.5, '"Hi"', "a\tb\nc"])
-    '1.5\t"Hi"\ta b c\n'
-    """
-    line = "\t".join(map(str, row))
-    if line.count("\t") >= len(row) or "\n" in line or "\r" in line:
-        line = "\t".join(str(cell).replace("\r\n", " ").translate(_BREAKS) for cell in row)
-    return line + "\n"
-
-
-def write_rows(path: Path, rows: Iterable[Sequence[object]], **description: Any) -> int:
-    """`write_blocks`, for rows of cells."""
-    return write_blocks(path, map(tsv_line, rows), **description)
-
-
-def write_blocks(
-    path: Path,
-    blocks: Iterable[str],
-    *,
-    columns: Sequence[str | None],
-    languages: Sequence[str | None],
-    header: Sequence[str] | None = None,
-    model: str | None,
-    settings: Mapping[str, Any],
-) -> int:
-    """Write `blocks` of TSV lines and their sidecar, whole or not at all, and return the number of lines.
-
-    `columns` names each column, with "source" and "target" among the names, and `languages` are those two's.
-    A name that ends in .gz, .bz2, .xz or .zst gives a compressed file.
-    """
-    count = 0
-    with whole_file(path) as scratch:
-        with create_text(scratch) as file:
-            for block in chain([tsv_line(header)] if header else [], blocks):
-                file.write(block)
-                count += block.count("\n")
-        description = {"format": FORMAT, "columns": list(columns), "languages": list(languages)}
-        flags = {"header": True} if header else {}
-        write_json(sidecar_path(path), {**description, **flags, "model": model, "settings": dict(settings)})
-    return count - bool(header)
+_WRITERS: dict[str, Writer] = {
+    ".csv": write_csv,
+    ".xlsx": write_workbook,
+    ".jsonl": write_jsonl,
+    ".ndjson": write_jsonl,
+    ".parquet": write_parquet,
+    ".pq": write_parquet,
+    ".tmx": write_tmx,
+}
+_NOT_WRITTEN = [
+    ".xliff",
+    ".xlf",
+    ".sdlxliff",
+    ".mqxliff",
+    ".mxliff",
+    ".po",
+    ".xlsm",
+    ".7z",
+    ".arrow",
+    ".db",
+    ".doc",
+    ".docx",
+    ".feather",
+    ".htm",
+    ".html",
+    ".json",
+    ".npy",
+    ".npz",
+    ".ods",
+    ".odt",
+    ".pdf",
+    ".pkl",
+    ".rar",
+    ".rtf",
+    ".sqlite",
+    ".tar",
+    ".tbx",
+    ".tgz",
+    ".xls",
+    ".xlsb",
+    ".xml",
+    ".yaml",
+    ".yml",
+    ".zip",
+]
 
 
-def read_sidecar(path: Path) -> Sidecar | None:
-    """What the sidecar of `path` says. A JSON file of that name that some other program wrote is passed over."""
-    file = sidecar_path(path)
-    content = read_json(file) if file.is_file() else None
-    if not (isinstance(content, dict) and {"format", "columns", "languages"} <= content.keys()):
-        return None
-    if content["format"] != FORMAT:
-        raise UserError(f"{file} has format {content['format']}, not {FORMAT}; upgrade isogloss, or delete that file")
-    match content:
-        case {"columns": [*columns], "languages": [str() | None as source, str() | None as target]} if (
-            "source" in columns and "target" in columns
-        ):
-            languages = code_of_tag(source or ""), code_of_tag(target or "")
-            return Sidecar(tuple(columns), languages, bool(content.get("header")))
-    raise UserError(f"{file} does not name a source column, a target column and two languages; correct or delete it")
+class Description(TypedDict):
+    """What the rows are, and how they were made."""
+
+    columns: Sequence[str | None]
+    """A name or None for each cell, with "source" and "target" among them."""
+    languages: Sequence[str | None]
+    """The source's and the target's."""
+    model: str | None
+    settings: Mapping[str, object]
+    header: NotRequired[Sequence[str] | None]
+    """The input's own, which TSV repeats."""
+    scores: NotRequired[Iterable[float] | None]
+    """For rows that were read from a file, the score that ordered them. TSV gains it only if it has an older one."""
+
+
+def check_format(path: Path, *, languages: Sequence[str | None] | None = None, has_text: bool = True) -> None:
+    """Refuse, before any work is done, a suffix that names a format which isn't written or can't hold these pairs."""
+    suffix, writer = Stream(path).suffix, _writer(path)
+    if suffix in _NOT_WRITTEN or path.suffix.lower() in {".zst"} - COMPRESSIONS.keys():
+        raise UserError(
+            f"{path} names a format that isogloss does not write; end it in .tsv, .csv, .xlsx, .jsonl, .parquet or .tmx"
+        )
+    if path.suffix.lower() in COMPRESSIONS and writer in (write_workbook, write_parquet):
+        raise UserError(f"{path} would be compressed twice; leave {path.suffix} off its name")
+    if writer is write_tmx and not has_text:
+        raise UserError(f"{path} is TMX, which holds sentences and not ids; end its name in .tsv, .csv or .jsonl")
+    if writer is write_tmx and languages is not None and not all(languages):
+        raise UserError(f"{path} is TMX, which needs the language of each side; give them, as in languages=[fra,wol]")
+
+
+def is_tsv(path: Path) -> bool:
+    """Whether `path` is written as TSV, which alone can't hold a tab or a line end inside a cell."""
+    return _writer(path) is None
+
+
+def write_rows(path: Path, rows: Iterable[Row], **about: Unpack[Description]) -> int:
+    """Write `rows` and their sidecar, whole or not at all, and return how many were written."""
+    columns, languages = about["columns"], about["languages"]
+    check_format(path, languages=languages, has_text="source" in columns and "target" in columns)
+    if not (writer := _writer(path)):
+        return write_blocks(path, map(tsv_line, rows), **about)
+    header, scores = about.get("header"), about.get("scores")
+    records = as_records(path, rows, columns=columns, header=header, languages=languages, scores=scores)
+    return _with_sidecar(path, lambda file: writer(file, records), {"fields": records.fields}, about)
+
+
+def write_blocks(path: Path, blocks: Iterable[str], **about: Unpack[Description]) -> int:
+    """`write_rows`, for rows that are TSV lines already, many to a block."""
+    if not is_tsv(path):
+        return write_rows(path, tsv_rows(blocks), **about)
+    columns, header, scores, blocks = list(about["columns"]), about.get("header"), about.get("scores"), iter(blocks)
+    first = next(blocks, "")
+    blocks = chain([first], blocks)
+    if scores is not None and has_score(columns, first.partition("\n")[0].split("\t")):
+        width, name = len(columns), unused_name("filter_score", list(filter(None, columns)))
+        scored = zip(tsv_rows(blocks), scores, strict=True)
+        blocks = (tsv_line([*row[:width], f"{score:.6f}", *row[width:]]) for row, score in scored)
+        columns, header = [*columns, name], header and [*header, name]
+    layout = {"columns": columns, **({"header": True} if header else {})}
+    return _with_sidecar(path, lambda file: write_tsv(file, blocks, header), layout, about)
+
+
+def _writer(path: Path) -> Writer | None:
+    return _WRITERS.get(Stream(path).suffix)
+
+
+def _with_sidecar(path: Path, write: Callable[[Path], int], layout: Mapping[str, object], about: Description) -> int:
+    made = {"languages": list(about["languages"]), "model": about["model"], "settings": dict(about["settings"])}
+    with ExitStack() as stack:
+        # All are on the disk before any takes its name, and the pairs take theirs first.
+        *sidecars, file = [stack.enter_context(whole_file(each)) for each in reversed(with_sidecars(path))]
+        count = write(file)
+        for sidecar in sidecars:
+            write_json(sidecar, {"format": FORMAT, **layout, **made})
+    return count

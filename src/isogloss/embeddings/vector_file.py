@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 
 from isogloss.corpora.sentence_file import SentenceFile
-from isogloss.corpora.writing import sidecar_path
+from isogloss.corpora.sidecar import sidecar_path
 from isogloss.errors import UserError, first_line
 from isogloss.files import read_json, write_json
 

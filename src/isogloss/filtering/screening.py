@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from isogloss.corpora.reading import PairFile
 from isogloss.corpora.streams import COMPRESSIONS
-from isogloss.corpora.writing import tsv_line
+from isogloss.corpora.writers.tsv import tsv_line
 from isogloss.filtering.rules import DUPLICATE, PASSED, Rules, length_agreement
 from isogloss.filtering.spool import Spool
 from isogloss.filtering.workers import Batch, judged

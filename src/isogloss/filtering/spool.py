@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from isogloss.corpora.writing import tsv_line
+from isogloss.corpora.writers.tsv import tsv_line
 
 _STEP = 256
 

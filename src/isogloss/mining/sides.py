@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from isogloss.corpora.sentence_file import SentenceFile
-from isogloss.corpora.writing import sidecar_path
+from isogloss.corpora.sidecar import sidecar_path
 from isogloss.embeddings.encoding import cached_vectors
 from isogloss.embeddings.vector_file import VectorFile
 from isogloss.errors import UserError

@@ -13,9 +13,9 @@ from isogloss.corpora.formats.columns import Row, find_header
 from isogloss.corpora.formats.grid import SAMPLE_ROWS, Grid, sample_rows, usual_width
 from isogloss.corpora.formats.table import NotParallelError, Table
 from isogloss.corpora.options import ReadOptions
+from isogloss.corpora.sidecar import Sidecar
 from isogloss.corpora.streams import Stream
 from isogloss.corpora.text import stream_lines
-from isogloss.corpora.writing import Sidecar
 from isogloss.errors import UserError
 
 logger = logging.getLogger(__name__)

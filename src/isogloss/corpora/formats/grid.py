@@ -9,8 +9,8 @@ from isogloss.corpora.formats.columns import Row, filled, find_header, text_colu
 from isogloss.corpora.formats.table import UNTRANSLATED, NotParallelError, Pair, Sides, Table
 from isogloss.corpora.naming import name_languages
 from isogloss.corpora.options import ReadOptions
+from isogloss.corpora.sidecar import Sidecar
 from isogloss.corpora.streams import Stream
-from isogloss.corpora.writing import Sidecar
 from isogloss.errors import UserError
 
 logger = logging.getLogger(__name__)
