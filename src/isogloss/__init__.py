@@ -8,12 +8,20 @@ from isogloss.errors import UserError
 if TYPE_CHECKING:
     from isogloss.encoders.loading import load
     from isogloss.mining.mine import mine
+    from isogloss.pipelines.evaluate import evaluate
+    from isogloss.pipelines.export import export
     from isogloss.search.exact import neighbours
 
-__all__ = ["UserError", "load", "mine", "neighbours"]
+__all__ = ["UserError", "evaluate", "export", "load", "mine", "neighbours"]
 
 # Imported on first use, so that `--help` and bad input are answered without loading torch.
-_HOMES = {"load": "encoders.loading", "mine": "mining.mine", "neighbours": "search.exact"}
+_HOMES = {
+    "evaluate": "pipelines.evaluate",
+    "export": "pipelines.export",
+    "load": "encoders.loading",
+    "mine": "mining.mine",
+    "neighbours": "search.exact",
+}
 
 
 def __getattr__(name: str) -> Any:

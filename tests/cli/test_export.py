@@ -27,7 +27,7 @@ def test_a_trimmed_student_keeps_its_vectors_and_spells_other_words(train, run_c
     assert (out / "model.safetensors").stat().st_size < 0.55 * (run / "model" / "model.safetensors").stat().st_size
     accuracy = result.out.split("tatoeba/swh")[1].split()[1]
     assert f" | {accuracy} |" in (out / "README.md").read_text()
-    assert json.loads((out / "isogloss.json").read_text())["teacher"] == str(world.teacher)
+    assert json.loads((out / "isogloss.json").read_text())["teacher"] == "model (local)"
     runs.assert_refused(run_command(main, f"ckpt={run}", f"out={run}"), "in use")
 
 

@@ -1,15 +1,14 @@
 # Described in docs/export.md.
-defaults: [common/hydra, _self_]
+defaults: [common/hydra, common/reading, _self_]
 
 ckpt: ???
 out: ???
 vocabulary: null
-languages: null
-columns: null
-encoding: null
 pairs: null
 dtype: float16
 onnx: false
 
 device: auto
+precision: auto
+prompt: null
 trust_remote_code: false

@@ -1,8 +1,12 @@
 """The .ckpt format: a model that opens with nothing beside it, in plain types and tensors."""
 
 import json
+import os
+import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +20,22 @@ from isogloss.files import whole_file
 FORMAT = 1
 
 
+@contextmanager
+def os_errors(path: Path | str) -> Iterator[None]:
+    """safetensors and tokenizers report a full disk as text, in errors of their own. Raise it as an `OSError`."""
+    try:
+        yield
+    except (OSError, UserError):
+        raise
+    except Exception as error:
+        if code := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from error
+        raise
+
+
 def model_files(model: Any) -> dict[str, torch.Tensor]:
     """The bytes of every file in a sentence-transformers model's folder but the weights."""
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, os_errors(name):
         model.save(name, create_model_card=False)
         return {
             path.relative_to(name).as_posix(): torch.from_numpy(np.fromfile(path, np.uint8))
@@ -67,7 +84,8 @@ def unpack_model(path: Path, folder: Path) -> None:
         prefix = f"{number}.model." if module["type"].endswith(".Transformer") else f"{number}."
         weights = {k.removeprefix(prefix): v for k, v in content["state_dict"].items() if k.startswith(prefix)}
         if weights:
-            save_file(_unshared(weights), inside(str(Path(module["path"], "model.safetensors"))), {"format": "pt"})
+            with os_errors(file := inside(str(Path(module["path"], "model.safetensors")))):
+                save_file(_unshared(weights), file, {"format": "pt"})
     share_weights(folder)
 
 

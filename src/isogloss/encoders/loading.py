@@ -24,6 +24,7 @@ def load(
     device: str | torch.device = "auto",
     precision: str = "auto",
     trust_remote_code: bool = False,
+    prompt: str | None = None,
 ) -> Encoder:
     """An encoder from a .ckpt or .onnx file, a run (its best model), a sentence-transformers folder or a Hub id."""
     check_choice("precision", precision, PRECISIONS)

@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -49,22 +51,43 @@ def locate(ckpt: str | os.PathLike[str], *, key: str = "ckpt") -> Path | str:
     return name
 
 
+@contextmanager
+def quiet_hub() -> Iterator[None]:
+    """The Hub's client warns at each retry, and a transfer that fails gets one line of ours."""
+    from huggingface_hub import logging
+
+    level = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+
+
+def hub_file(repository: str, name: str, *, kind: str = "model") -> Path:
+    """One file of a repository, from the cache if it is there."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(repository, name, repo_type=kind), str):
+        return Path(cached)
+    with quiet_hub():
+        return Path(hf_hub_download(repository, name, repo_type=kind))
+
+
 def check_on_hub(name: str, *, key: str = "ckpt") -> None:
     """Refuse a Hub id that is neither cached nor to be had, before the seconds that importing torch takes."""
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import errors, try_to_load_from_cache
 
-    if any(isinstance(try_to_load_from_cache(name, file), str) for file in ("config.json", "modules.json")):
-        return None
     try:
-        hf_hub_download(name, "config.json")
+        if not isinstance(try_to_load_from_cache(name, "modules.json"), str):
+            hub_file(name, "config.json")
     except errors.RemoteEntryNotFoundError:
-        return None  # the repository exists; loading will tell whether it is a model
-    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError, errors.HFValidationError) as error:
+        return  # the repository exists; loading will tell whether it is a model
+    except Exception as error:  # the Hub's client passes on those of each of its transports
         if "/" not in name:  # sentence-transformers' own models go by their short names too
-            try:
-                return check_on_hub(f"sentence-transformers/{name}")
-            except UserError:
-                pass
+            with suppress(UserError):
+                check_on_hub(f"sentence-transformers/{name}")
+                return
         raise UserError(
             f"{key}={name} is not a folder here, and no such model could be had from the Hugging Face Hub; "
             "check the name, your connection and, for a private model, `hf auth login`"

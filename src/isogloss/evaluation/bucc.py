@@ -1,18 +1,21 @@
 """BUCC: finding the few translations hidden in two comparable corpora."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
 
 from isogloss import tables
 from isogloss.corpora.sentence_file import read_sentences
 from isogloss.errors import UserError
-from isogloss.evaluation.folders import benchmark_files
+from isogloss.evaluation.benchmark import Benchmark, Model, Request, Scores
+from isogloss.evaluation.data import local_files
 from isogloss.mining.gold import Gold, read_gold
 from isogloss.mining.margins import MARGINS
 from isogloss.mining.options import MiningOptions
 from isogloss.mining.retrieval import RETRIEVALS
 from isogloss.mining.sides import MiningSide, search_sides
+from isogloss.settings import UserPath
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
@@ -23,7 +26,7 @@ _MEASURES = ("precision", "recall", "f1")
 
 def find(folder: Path | None) -> dict[str, Gold]:
     """Each set of <xx>-<yy>.<split>.{xx,yy,gold}, called xx-yy, or xx-yy.<split> where there are several splits."""
-    folder, files = benchmark_files("bucc", folder)
+    folder, files = local_files("bucc", folder)
     golds = [path for path in files if path.suffix == ".gold"]
     if not golds:
         raise UserError(f"{folder} has no .gold file; BUCC's are named like zh-en.sample.zh, .en and .gold")
@@ -42,12 +45,7 @@ def _read(gold: Path) -> Gold:
     return read_gold(gold, source, target)
 
 
-def score(encoder: "Encoder", sets: Mapping[str, Gold], *, threshold: float | None = None) -> dict[str, Any]:
-    """Ratio margin and max retrieval, at the threshold that is best on each set's own gold unless one is given."""
-    return {name: _score_set(encoder, gold, threshold) for name, gold in sets.items()}
-
-
-def _score_set(encoder: "Encoder", gold: Gold, threshold: float | None) -> dict[str, Any]:
+def _score_set(encoder: "Encoder", gold: Gold, threshold: float | None) -> Scores:
     source, target = (MiningSide(text, None).embedded(encoder) for text in (gold.source, gold.target))
     candidates = search_sides(source, target, _SETTINGS, keep_copies=False, device=encoder.device)
 
@@ -57,7 +55,7 @@ def _score_set(encoder: "Encoder", gold: Gold, threshold: float | None) -> dict[
 
     ranked = candidates.ranked(_SETTINGS)
 
-    def at(cut: float | None) -> dict[str, Any]:
+    def at(cut: float | None) -> Scores:
         return {**gold.measure(ranked.above(cut)), "threshold": cut}
 
     return {
@@ -68,23 +66,32 @@ def _score_set(encoder: "Encoder", gold: Gold, threshold: float | None) -> dict[
     }
 
 
-def table(results: Mapping[str, Any]) -> str:
-    rows = [
-        [
-            name,
-            *(scores[key] for key in _MEASURES),
-            "" if scores["threshold"] is None else f"{scores['threshold']:.4f}",
-            how,
+class Bucc(Benchmark[dict[str, Gold]]):
+    """Ratio margin and max retrieval, at the threshold that is best on each set's own gold unless one is given."""
+
+    path: UserPath | None
+    threshold: Annotated[float, Field(ge=-2)] | None
+
+    def load(self, request: Request) -> dict[str, Gold]:
+        return find(self.path)
+
+    def score(self, sets: dict[str, Gold], model: Model) -> Scores:
+        return {name: _score_set(model.encoder, gold, self.threshold) for name, gold in sets.items()}
+
+    def headline(self, scores: Scores) -> dict[str, float]:
+        caveat = " (threshold tuned on gold)" if self.threshold is None else ""
+        return {f"{name}/f1{caveat}": found["f1"] for name, found in scores.items()}
+
+    def table(self, sets: dict[str, Gold], scores: Scores) -> str:
+        rows = [
+            [name, *(at[key] for key in _MEASURES), "" if at["threshold"] is None else f"{at['threshold']:.4f}", how]
+            for name, found in scores.items()
+            for at, how in ((found, found["threshold_from"]), (found["automatic"], "automatic, without gold"))
         ]
-        for name, found in results.items()
-        for scores, how in ((found, found["threshold_from"]), (found["automatic"], "automatic, without gold"))
-    ]
-    grid = [
-        [name, margin, *scores.values()]
-        for name, found in results.items()
-        for margin, scores in found["gold_tuned_f1"].items()
-    ]
-    return "\n\n".join([
-        tables.table(["BUCC", "precision", "recall", "F1", "threshold", ""], rows),
-        tables.table(["F1, tuned on gold", "margin", *RETRIEVALS], grid),
-    ])  # fmt: skip
+        grid = [
+            [name, margin, *f1.values()]
+            for name, found in scores.items()
+            for margin, f1 in found["gold_tuned_f1"].items()
+        ]
+        first = tables.table(["BUCC", "precision", "recall", "F1", "threshold", ""], rows)
+        return f"{first}\n\n" + tables.table(["F1, tuned on gold", "margin", *RETRIEVALS], grid)

@@ -1,16 +1,16 @@
 """report.html: one page with no script and nothing to fetch."""
 
 import csv
-import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from isogloss.evaluation.findings import MISS_COLUMNS
+from isogloss.corpora.languages import language_name
+from isogloss.evaluation.analysis import MISS_COLUMNS, ErrorAnalysis
+from isogloss.evaluation.retrieval import DIRECTIONS, PairSets, direction_names
 from isogloss.files import write_text
 
 # Tatoeba, English to xx and xx to English, from Table 4 of Reimers and Gurevych (2020).
@@ -23,9 +23,8 @@ PUBLISHED = {
         "tat": (54.5, 52.3),
     },
 }
-_TITLES = {"tatoeba": "Tatoeba", "pairs": "Your pairs", "held_out": "Held-out training pairs"}
-_HEADLINE = re.compile(r"sts17/([^/]+/spearman|cross_lingual_mean|language_bias)|bucc/[^/]+/f1|un/[^/]+/precision")
-_WAYS = ("en_to_xx", "xx_to_en")
+# The chart is of the first of these that a run has.
+_TITLES = {"tatoeba": "Tatoeba", "flores": "FLORES", "pairs": "Your pairs", "held_out": "Validation pairs"}
 
 type Metrics = Mapping[str, float]  # named as in metrics.csv, such as tatoeba/kat/en_to_xx
 
@@ -36,8 +35,25 @@ class Entry:
 
     label: str
     metrics: Metrics
-    findings: Mapping[str, list[list[Any]]] = field(default_factory=dict)
+    analysis: ErrorAnalysis | None = None
     history: Sequence[Metrics] = ()
+    headline: Metrics = field(default_factory=dict)  # of benchmarks other than retrieval
+    pivot: str | None = None  # of the sets in `history` that are not among the report's
+
+
+class Table(NamedTuple):
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+
+
+class Chart(NamedTuple):
+    """`lines` holds each set's (epoch, accuracy) in each direction."""
+
+    title: str
+    directions: tuple[str, str]
+    lines: dict[str, list[list[tuple[float, float]]]]
+    end: float
 
 
 def read_history(path: Path) -> list[Metrics]:
@@ -45,8 +61,9 @@ def read_history(path: Path) -> list[Metrics]:
     if not path.is_file():
         return []
     with path.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if not row.get("loss") and None not in row.values()]
-    return [{name: float(value) for name, value in row.items() if value} for row in rows]
+        rows = [row for row in csv.DictReader(file) if None not in row and None not in row.values()]
+    history = [{name: float(value) for name, value in row.items() if value} for row in rows]
+    return [row for row in history if any(name.endswith(DIRECTIONS) for name in row)]
 
 
 def render(template: str, **values: Any) -> str:
@@ -54,57 +71,69 @@ def render(template: str, **values: Any) -> str:
     return pages.get_template(template).render(**values)
 
 
-def write_report(path: Path, title: str, entries: Sequence[Entry], *, note: str = "") -> None:
-    tables = [table for benchmark in _TITLES if (table := _retrieval_table(benchmark, entries))]
-    tables += [table] if (table := _other_table(entries)) else []
-    charts = {entry.label: curves(entry.history) for entry in entries if entry.history}
-    found = [entry for entry in entries if entry.findings.get("map")]
-    page = render("report.html", title=title, note=note, tables=tables, charts=charts, found=found, misses=MISS_COLUMNS)
+def write_report(
+    path: Path, title: str, entries: Sequence[Entry], *, sets: Mapping[str, PairSets], note: str = ""
+) -> None:
+    """`sets` are the retrieval benchmarks that the entries were scored on. Give no local path in any text."""
+    tables = [_retrieval_table(benchmark, its_sets, entries) for benchmark, its_sets in sets.items()]
+    tables.append(_headline_table(entries))
+    page = render(
+        "report.html",
+        title=title,
+        note=note,
+        tables=[table for table in tables if table.rows],
+        charts={entry.label: curves(entry.history, sets, entry.pivot) for entry in entries if entry.history},
+        analyses=[
+            (e.label, points, e.analysis.misses) for e in entries if e.analysis and (points := e.analysis.projection())
+        ],
+        miss_columns=MISS_COLUMNS,
+    )
     write_text(path, page)
 
 
 def _set_names(benchmark: str, metrics: Metrics) -> list[str]:
-    return [name.split("/")[1] for name in metrics if name.startswith(f"{benchmark}/") and name.endswith("/en_to_xx")]
+    start, end = f"{benchmark}/", f"/{DIRECTIONS[0]}"
+    return [name[len(start) : -len(end)] for name in metrics if name.startswith(start) and name.endswith(end)]
 
 
-def _retrieval_table(benchmark: str, entries: Sequence[Entry]) -> dict[str, Any] | None:
-    names = _set_names(benchmark, entries[0].metrics)
-    columns = [
-        (entry.label, {name: tuple(entry.metrics[f"{benchmark}/{name}/{way}"] for way in _WAYS) for name in names})
-        for entry in entries
-    ]
+def _retrieval_table(benchmark: str, sets: PairSets, entries: Sequence[Entry]) -> Table:
+    def scores(metrics: Metrics) -> dict[str, tuple[float, ...]]:
+        return {
+            n: tuple(metrics[f"{benchmark}/{n}/{way}"] for way in DIRECTIONS) for n in _set_names(benchmark, metrics)
+        }
+
+    columns = [(entry.label, scores(entry.metrics)) for entry in entries]
+    names = [name for name in sets if any(name in column for _, column in columns)]
     if benchmark == "tatoeba":
-        columns += [(label, dict(scores)) for label, scores in PUBLISHED.items() if scores.keys() & set(names)]
-    rows = [[name, *("{:.1f} / {:.1f}".format(*s[name]) if name in s else "" for _, s in columns)] for name in names]
-    if not rows:
-        return None
-    means = [sum(sum(s[n]) for n in names) / (2 * len(names)) if s.keys() >= set(names) else None for _, s in columns]
-    rows.append(["mean", *("" if mean is None else f"{mean:.1f}" for mean in means)])
-    title = f"{_TITLES[benchmark]}: English to xx / xx to English"
-    return {"title": title, "headers": ["", *(label for label, _ in columns)], "rows": rows}
+        columns += [(label, dict(column)) for label, column in PUBLISHED.items() if column.keys() & set(names)]
+    rows = [[name, *("{:.1f} / {:.1f}".format(*c[name]) if name in c else "" for _, c in columns)] for name in names]
+    if len(names):
+        means = [sum(sum(c[n]) for n in names) / (2 * len(names)) if c.keys() >= {*names} else None for _, c in columns]
+        rows.append(["mean", *("" if mean is None else f"{mean:.1f}" for mean in means)])
+    title = f"{_TITLES.get(benchmark, benchmark)}: {' / '.join(direction_names(sets.values(), language_name))}"
+    return Table(title, ["", *(label for label, _ in columns)], rows)
 
 
-def _other_table(entries: Sequence[Entry]) -> dict[str, Any] | None:
-    """The headline figure of each other benchmark's sets."""
-    names = filter(_HEADLINE.fullmatch, entries[0].metrics)
-    rows = [
-        [
-            name + " (threshold tuned on gold)" * _is_tuned(name, entries[0]),
-            *(f"{entry.metrics[name]:.2f}" for entry in entries),
+def _headline_table(entries: Sequence[Entry]) -> Table:
+    names = dict.fromkeys(name for entry in entries for name in entry.headline)
+    rows = [[name, *(f"{e.headline[name]:.2f}" if name in e.headline else "" for e in entries)] for name in names]
+    return Table("Other scores", ["", *(entry.label for entry in entries)], rows)
+
+
+def curves(history: Sequence[Metrics], sets: Mapping[str, PairSets] | None = None, pivot: str | None = None) -> Chart:
+    """Accuracy by epoch, on the first benchmark that `history` has."""
+    logged = dict.fromkeys(name.partition("/")[0] for name in history[0])
+    benchmark = next((name for name in [*_TITLES, *logged] if _set_names(name, history[0])), "tatoeba")
+    lines = {
+        name: [
+            [(row["epoch"], row[key]) for row in history if (key := f"{benchmark}/{name}/{way}") in row]
+            for way in DIRECTIONS
         ]
-        for name in names
-    ]
-    return {"title": "Other benchmarks", "headers": ["", *(e.label for e in entries)], "rows": rows} if rows else None
-
-
-def _is_tuned(name: str, entry: Entry) -> bool:
-    return str(entry.metrics.get(name.removesuffix("f1") + "threshold_from")).startswith("tuned")
-
-
-def curves(history: Sequence[Metrics]) -> dict[str, Any]:
-    """For the first benchmark that `history` has, each language's (epoch, accuracy) in each direction."""
-    benchmark = next((name for name in _TITLES if _set_names(name, history[0])), "tatoeba")
-    lines: defaultdict[str, list[list[tuple[float, float]]]] = defaultdict(list)
-    for name in _set_names(benchmark, history[0]):
-        lines[name] += [[(row["epoch"], row[f"{benchmark}/{name}/{way}"]) for row in history] for way in _WAYS]
-    return {"title": _TITLES[benchmark], "lines": dict(lines), "end": history[-1]["epoch"] or 1}
+        for name in _set_names(benchmark, history[0])
+    }
+    if sets and benchmark in sets and sets[benchmark].keys() == lines.keys():
+        directions = direction_names(sets[benchmark].values(), language_name)
+    else:
+        source = "English" if benchmark == "tatoeba" else language_name(pivot) if pivot else "source"
+        directions = f"{source} to xx", f"xx to {source}"
+    return Chart(_TITLES.get(benchmark, benchmark), directions, lines, history[-1]["epoch"] or 1)

@@ -1,68 +1,99 @@
 """Translation retrieval: how often a sentence's nearest neighbour on the other side is its translation."""
 
 import logging
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from isogloss import tables
 from isogloss.corpora.pairs import PairSet
-from isogloss.evaluation.calls import Memo, Side, retrieve
+from isogloss.evaluation.analysis import ErrorAnalysis
+from isogloss.evaluation.benchmark import Benchmark, Model, Scores
+from isogloss.evaluation.nearest import Embedded, EmbeddingCache, accuracy, nearest
 from isogloss.progress import progress
-from isogloss.tables import table
-
-logger = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
-    from isogloss.evaluation.findings import Findings
 
-_COLUMNS = {"pairs": "pairs", "en_to_xx": "en to xx", "xx_to_en": "xx to en", "accuracy": "accuracy"}
+logger = logging.getLogger(__name__)
 
+DIRECTIONS = ("en_to_xx", "xx_to_en")
+"""From the source (the pivot, whichever language that is) to the target, and back."""
 
-def _accuracy(found: np.ndarray, keys: Side) -> float:
-    return 100 * float((found == keys.rows).mean())
+type PairSets = Mapping[str, PairSet]
+type Metric = Callable[[Embedded, Embedded], dict[str, float]]
 
 
 def score_sets(
     encoder: "Encoder",
-    sets: Mapping[str, PairSet],
+    sets: PairSets,
     *,
     exact: bool = True,
     teacher: "Encoder | None" = None,
-    findings: "Findings | None" = None,
-) -> dict[str, Any]:
-    """Each set's accuracies, with a `teacher` also from xx into its English, and under "mean" the mean over sets.
+    analysis: ErrorAnalysis | None = None,
+    metric: Metric | None = None,
+) -> Scores:
+    """Each set's accuracies and any further `metric`, and under "mean" the mean accuracy of the sets.
 
-    With `exact`, close calls are settled in float32.
+    With `exact`, near ties are broken in float32. With a `teacher`, its vectors of the sources are searched too.
     """
-    memo, teachers = Memo(encoder, exact=exact), Memo(teacher, exact=exact) if teacher else None
-    # All at once, as sets share English sentences, and a large call makes fuller batches.
-    memo.learn((text for pairs in sets.values() for text in pairs.source + pairs.target), show_progress=True)
+    cache = EmbeddingCache(encoder, exact=exact)
+    teachers = EmbeddingCache(teacher, exact=exact) if teacher else None
+    # All at once, as sets share sources, and a large call makes fuller batches.
+    cache.add((text for pairs in sets.values() for text in pairs.source + pairs.target), show_progress=None)
     if teachers:
-        teachers.learn((text for pairs in sets.values() for text in pairs.source), show_progress=True)
-    results: dict[str, Any] = {}
+        teachers.add((text for pairs in sets.values() for text in pairs.source), show_progress=None)
+    results: Scores = {}
     for name, pairs in progress("scoring", total=len(sets), unit="sets", iterable=sets.items()):
-        english, other = Side(pairs.source, memo), Side(pairs.target, memo)
-        ahead, back = retrieve(english, other)
-        forward, backward = _accuracy(ahead, other), _accuracy(back, english)
-        scores = {"en_to_xx": forward, "xx_to_en": backward, "accuracy": (forward + backward) / 2}
-        results[name] = scores | {"pairs": len(other.rows)}
-        if findings:
-            first_pairs = np.unique(english.rows, return_index=True)[1]
-            findings.add(name, pairs, english.vectors[english.rows], other.vectors[other.rows], first_pairs[back])
+        source, target = Embedded(pairs.source, cache), Embedded(pairs.target, cache)
+        found_targets, found_sources = nearest(source, target)
+        both = accuracy(source, target, found_targets), accuracy(target, source, found_sources)
+        results[name] = {**dict(zip(DIRECTIONS, both, strict=True)), "accuracy": sum(both) / 2, "pairs": len(pairs)}
+        if metric:
+            results[name] |= metric(source, target)
+        if analysis:
+            analysis.add(name, source, target, found_sources)
         if teachers:
-            index = Side(pairs.source, teachers)
-            results[name]["xx_to_teacher"] = _accuracy(retrieve(index, Side(pairs.target, memo))[1], index)
+            index, queries = Embedded(pairs.source, teachers), Embedded(pairs.target, cache)
+            results[name]["xx_to_teacher"] = accuracy(queries, index, nearest(index, queries)[1])
     return results | {"mean": float(np.mean([scores["accuracy"] for scores in results.values()]))}
 
 
-def warn_near_chance(results: Mapping[str, Any]) -> None:
+def analyse_errors(encoder: "Encoder", sets: PairSets) -> ErrorAnalysis:
+    """For a report. Training calls it on the final model, so that no checkpoint holds test sentences."""
+    analysis = ErrorAnalysis()
+    if sets:
+        score_sets(encoder, sets, exact=False, analysis=analysis)
+    return analysis
+
+
+def side_names(sets: Iterable[PairSet], name: Callable[[str], str] = str) -> tuple[str, str]:
+    """What to call the sources and the targets of some sets, with `name` for a language that all of them share.
+
+    >>> side_names([PairSet([], [], ("fra", "wol")), PairSet([], [], ("fra", "ewe"))]), side_names([PairSet([], [])])
+    (('fra', 'xx'), ('source', 'target'))
+    """
+    sets = list(sets)
+    sources, targets = ({pairs.languages[side] for pairs in sets} for side in (0, 1))
+    source, target = (codes.pop() if len(codes) == 1 else None for codes in (sources, targets))
+    return name(source) if source else "source", name(target) if target else "xx" if source else "target"
+
+
+def direction_names(sets: Iterable[PairSet], name: Callable[[str], str] = str) -> tuple[str, str]:
+    """What to call `DIRECTIONS`, such as "fra to wol" and "wol to fra"."""
+    source, target = side_names(sets, name)
+    return f"{source} to {target}", f"{target} to {source}"
+
+
+def warn_near_chance(results: Scores) -> None:
     """Chance is one right answer, whatever the size of the set."""
     names = [
         name
         for name, scores in results.items()
-        if name != "mean" and scores["pairs"] >= 5 and scores["accuracy"] * scores["pairs"] / 100 <= _luck(scores)
+        if name != "mean"
+        and scores["pairs"] >= 5
+        and scores["accuracy"] * scores["pairs"] / 100 <= min(4, 0.3 * scores["pairs"])
     ]
     if names:
         logger.warning(
@@ -71,14 +102,26 @@ def warn_near_chance(results: Mapping[str, Any]) -> None:
         )
 
 
-def _luck(scores: Mapping[str, float]) -> float:
-    return min(4, 0.3 * scores["pairs"])
+class RetrievalBenchmark(Benchmark[PairSets]):
+    """A benchmark of pairs. A subclass only has to load them."""
 
+    title: ClassVar[str] = ""
+    uses_teacher: ClassVar[bool] = True
 
-def results_table(title: str, results: Mapping[str, Any]) -> str:
-    sets = {name: scores for name, scores in results.items() if name != "mean"}
-    columns = _COLUMNS | ({"xx_to_teacher": "xx to teacher"} if "xx_to_teacher" in next(iter(sets.values())) else {})
-    rows = [[name, *(scores[key] for key in columns)] for name, scores in sets.items()]
-    if len(sets) > 1:
-        rows.append(["mean", "", *(float(np.mean([s[key] for s in sets.values()])) for key in list(columns)[1:])])
-    return table([title, *columns.values()], rows)
+    def score(self, sets: PairSets, model: Model) -> Scores:
+        scores = score_sets(model.encoder, sets, exact=model.exact, teacher=model.teacher, analysis=model.analysis)
+        warn_near_chance(scores)
+        return scores
+
+    def headline(self, scores: Scores) -> dict[str, float]:
+        return {}  # the report gives retrieval a table of its own
+
+    def table(self, sets: PairSets, scores: Scores) -> str:
+        forward, backward = direction_names(sets.values())
+        headers = {"en_to_xx": forward, "xx_to_en": backward, "accuracy": "accuracy", "xsim": "xsim"}
+        headers["xx_to_teacher"] = f"{side_names(sets.values())[1]} to teacher"
+        keys = [key for key in headers if all(key in scores[name] for name in sets)]
+        rows = [[name, len(pairs), *(scores[name][key] for key in keys)] for name, pairs in sets.items()]
+        if len(sets) > 1:
+            rows.append(["mean", "", *(float(np.mean([scores[name][key] for name in sets])) for key in keys)])
+        return tables.table([self.title or type(self).__name__, "pairs", *(headers[key] for key in keys)], rows)

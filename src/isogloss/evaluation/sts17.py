@@ -1,21 +1,17 @@
 """STS17: Spearman's correlation of cosine with human similarity scores, within and across languages."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from isogloss import tables
 from isogloss.corpora.text import read_lines
 from isogloss.errors import UserError
-from isogloss.evaluation.download import Unavailable, hub_rows
+from isogloss.evaluation.benchmark import Benchmark, Model, Request, Scores, Unavailable
+from isogloss.evaluation.data import hub_rows
 from isogloss.files import data_dir
-
-if TYPE_CHECKING:
-    from isogloss.encoders.encoder import Encoder
 
 DATASET = "mteb/sts17-crosslingual-sts"
 # The ten sets of Reimers and Gurevych, and the Hub's name for each.
@@ -31,7 +27,10 @@ class ScoredPair:
     score: float
 
 
-def find() -> dict[str, list[ScoredPair]]:
+type ScoredSets = dict[str, list[ScoredPair]]
+
+
+def find() -> ScoredSets:
     folder = data_dir()
     if folder is None:
         return {
@@ -69,20 +68,27 @@ def spearman(first: np.ndarray, second: np.ndarray) -> float:
     return 100 * float(spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
 
 
-def score(encoder: "Encoder", sets: Mapping[str, list[ScoredPair]]) -> dict[str, Any]:
-    """Each set's score, their means, and the language bias: the score of all sets pooled, less the mean."""
-    pairs = [pair for rows in sets.values() for pair in rows]
-    vectors = encoder.encode([text for pair in pairs for text in (pair.first, pair.second)], show_progress=True)
-    cosines, gold = (vectors[0::2] * vectors[1::2]).sum(axis=1), np.array([pair.score for pair in pairs])
-    owners = np.repeat(list(sets), [len(rows) for rows in sets.values()])
-    scores = {name: spearman(cosines[owners == name], gold[owners == name]) for name in sets}
-    results: dict[str, Any] = {name: {"spearman": value, "pairs": len(sets[name])} for name, value in scores.items()}
-    results["mean"] = float(np.mean(list(scores.values())))
-    if across := [value for name, value in scores.items() if len(set(name.split("-"))) > 1]:
-        results["cross_lingual_mean"] = float(np.mean(across))
-    return results | {"language_bias": spearman(cosines, gold) - results["mean"]}
+class Sts17(Benchmark[ScoredSets]):
+    def load(self, request: Request) -> ScoredSets:
+        return find()
 
+    def score(self, sets: ScoredSets, model: Model) -> Scores:
+        """Each set's score, their means, and the language bias: the score of all sets pooled, less the mean."""
+        encoder = model.encoder.exact if model.exact else model.encoder
+        pairs = [pair for rows in sets.values() for pair in rows]
+        vectors = encoder.encode([text for pair in pairs for text in (pair.first, pair.second)], show_progress=None)
+        cosines, gold = (vectors[0::2] * vectors[1::2]).sum(axis=1), np.array([pair.score for pair in pairs])
+        owners = np.repeat(list(sets), [len(rows) for rows in sets.values()])
+        each = {name: spearman(cosines[owners == name], gold[owners == name]) for name in sets}
+        scores: Scores = {name: {"spearman": value, "pairs": len(sets[name])} for name, value in each.items()}
+        scores["mean"] = float(np.mean(list(each.values())))
+        if across := [value for name, value in each.items() if len(set(name.split("-"))) > 1]:
+            scores["cross_lingual_mean"] = float(np.mean(across))
+        return scores | {"language_bias": spearman(cosines, gold) - scores["mean"]}
 
-def table(results: Mapping[str, Any]) -> str:
-    rows = [[k.replace("_", " "), v["spearman"] if isinstance(v, dict) else v] for k, v in results.items()]
-    return tables.table(["STS17", "Spearman"], rows)
+    def headline(self, scores: Scores) -> dict[str, float]:
+        return {name: value["spearman"] if isinstance(value, dict) else value for name, value in scores.items()}
+
+    def table(self, sets: ScoredSets, scores: Scores) -> str:
+        rows = [[name.replace("_", " "), value] for name, value in self.headline(scores).items()]
+        return tables.table(["STS17", "Spearman"], rows)

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
-from isogloss.corpora.languages import find_language
+from isogloss.corpora.languages import DEFAULT_LANGUAGES, ENGLISH, find_language
 from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.text import read_lines
 from isogloss.errors import UserError
-from isogloss.evaluation.download import Unavailable, hub_rows
+from isogloss.evaluation.benchmark import Request, Unavailable
+from isogloss.evaluation.data import aligned, hub_rows
+from isogloss.evaluation.retrieval import PairSets, RetrievalBenchmark
 from isogloss.files import data_dir
 
 DATASET = "mteb/tatoeba-bitext-mining"
@@ -40,17 +43,27 @@ def find(languages: Sequence[str]) -> tuple[dict[str, PairSet], list[str]]:
 
 
 def _read(folder: Path, code: str) -> PairSet:
-    paths = [folder / f"tatoeba.{code}-eng.{side}" for side in ("eng", code)]
-    english, other = ([line.strip() for line in read_lines(path)] for path in paths)
-    for lines in (english, other):
-        while lines and not lines[-1]:
-            lines.pop()
-    if len(english) != len(other) or not english:
-        raise UserError(f"{paths[0]} has {len(english)} lines and {paths[1]} has {len(other)}; restore the two files")
-    kept = [row for row in range(len(english)) if english[row] and other[row]]
-    return PairSet([english[row] for row in kept], [other[row] for row in kept])
+    english, other = (folder / f"tatoeba.{code}-eng.{side}" for side in (ENGLISH, code))
+    return PairSet(*aligned((english, other), list(read_lines(english)), list(read_lines(other))), (ENGLISH, code))
 
 
 def _download(code: str) -> PairSet:
     rows = hub_rows(DATASET, f"{code}-eng")
-    return PairSet([row["sentence2"].strip() for row in rows], [row["sentence1"].strip() for row in rows])
+    english, other = ([row[field].strip() for row in rows] for field in ("sentence2", "sentence1"))
+    return PairSet(english, other, (ENGLISH, code))
+
+
+class Tatoeba(RetrievalBenchmark):
+    title: ClassVar[str] = "Tatoeba"
+
+    def load(self, request: Request) -> PairSets:
+        named = [code for code in request.named if code != ENGLISH]
+        sets, lacking = find(["all"] if request.every else named or request.trained or DEFAULT_LANGUAGES)
+        reason = f"Tatoeba has no test set for {', '.join(lacking)}; give pairs= of your own, or try FLORES"
+        if lacking and named and request.strict:
+            raise UserError(reason)
+        if not sets:
+            raise Unavailable(reason)
+        if lacking:
+            request.not_run[f"tatoeba/{','.join(lacking)}"] = reason
+        return sets

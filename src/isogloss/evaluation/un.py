@@ -1,10 +1,9 @@
 """UN reconstruction: aligning a parallel corpus again after shuffling it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,10 +11,12 @@ from isogloss import tables
 from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.sentence_file import BLANK, SentenceFile, language_of, read_sentences
 from isogloss.errors import UserError
-from isogloss.evaluation.folders import benchmark_files
+from isogloss.evaluation.benchmark import Benchmark, Model, Request, Scores
+from isogloss.evaluation.data import local_files
 from isogloss.mining.gold import Gold
 from isogloss.mining.options import MiningOptions
 from isogloss.mining.sides import MiningSide
+from isogloss.settings import UserPath
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
@@ -26,7 +27,7 @@ _DEFAULT = MiningOptions(threshold="auto")
 
 def find(folder: Path | None) -> dict[str, Gold]:
     """Line-aligned files named <corpus>.<language>. English, or else the first, is set against each of the others."""
-    folder, files = benchmark_files("un", folder)
+    folder, files = local_files("un", folder)
     corpora = defaultdict(list)
     for path in files:
         if language := language_of(path):
@@ -60,12 +61,7 @@ def _aligned(source: SentenceFile, target: SentenceFile) -> Gold:
     return Gold(source, target, {pair for pair in pairs if BLANK not in pair})
 
 
-def score(encoder: "Encoder", sets: Mapping[str, Gold]) -> dict[str, Any]:
-    """The precision of forward ratio retrieval, and the share of default mining's right pairs that auto keeps."""
-    return {name: _score_set(encoder, gold) for name, gold in sets.items()}
-
-
-def _score_set(encoder: "Encoder", gold: Gold) -> dict[str, Any]:
+def _score_set(encoder: "Encoder", gold: Gold) -> Scores:
     from isogloss.mining.mine import find_candidates
 
     source, target = (MiningSide(text, None).embedded(encoder).distinct() for text in (gold.source, gold.target))
@@ -80,6 +76,20 @@ def _score_set(encoder: "Encoder", gold: Gold) -> dict[str, Any]:
     }
 
 
-def table(results: Mapping[str, Any]) -> str:
-    rows = [[name, found["pairs"], found["precision"], found["automatic_keeps"]] for name, found in results.items()]
-    return tables.table(["UN", "pairs", "precision", "% of right pairs kept by threshold=auto"], rows)
+class Un(Benchmark[dict[str, Gold]]):
+    """The precision of forward ratio retrieval, and the share of default mining's right pairs that auto keeps."""
+
+    path: UserPath | None
+
+    def load(self, request: Request) -> dict[str, Gold]:
+        return find(self.path)
+
+    def score(self, sets: dict[str, Gold], model: Model) -> Scores:
+        return {name: _score_set(model.encoder, gold) for name, gold in sets.items()}
+
+    def headline(self, scores: Scores) -> dict[str, float]:
+        return {f"{name}/precision": found["precision"] for name, found in scores.items()}
+
+    def table(self, sets: dict[str, Gold], scores: Scores) -> str:
+        rows = [[name, found["pairs"], found["precision"], found["automatic_keeps"]] for name, found in scores.items()]
+        return tables.table(["UN", "pairs", "precision", "% of right pairs kept by threshold=auto"], rows)

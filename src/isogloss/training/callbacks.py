@@ -12,7 +12,6 @@ import torch
 from isogloss.corpora.pairs import PairSet
 from isogloss.encoders.checkpoint import write_checkpoint
 from isogloss.errors import UserError
-from isogloss.evaluation.findings import Findings
 from isogloss.evaluation.retrieval import score_sets
 from isogloss.nested import flatten
 from isogloss.tables import table
@@ -59,12 +58,7 @@ class Tatoeba(pl.Callback):
         state, began = self.clock.state, time.monotonic()
         _check_finite(module)
         encoder = module.encoder()
-        findings = Findings()
-        shown = list(self.benchmarks)[-1:]  # Tatoeba, failing that the user's pairs, failing that the held-out ones
-        results = {
-            name: score_sets(encoder, sets, exact=False, findings=findings if name in shown else None)
-            for name, sets in self.benchmarks.items()
-        }
+        results = {name: score_sets(encoder, sets, exact=False) for name, sets in self.benchmarks.items()}
         module.train()
         scores = flatten(results, "/")
         metrics = record(trainer, self.clock, {name: scores[name] for name in metric_names(self.benchmarks)})
@@ -74,7 +68,7 @@ class Tatoeba(pl.Callback):
         if state.step == 0:
             state.before = metrics
         elif metrics.get(f"{HELD_OUT}/mean", 0) >= state.best.get(f"{HELD_OUT}/mean", 0):
-            state.best, state.findings = metrics | {"step": state.step}, findings.plain()
+            state.best = metrics | {"step": state.step}
         self.pace.resume_timing()
 
     def _say(self, metrics: Mapping[str, float]) -> None:

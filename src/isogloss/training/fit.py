@@ -58,9 +58,9 @@ def fit(plan: Plan, run: RunFolder, *, checkpoint: Path | None, started: float) 
             module.to("meta")  # the best model is read back from its checkpoint, and needs the room
             trainer.optimizers[0].state.clear()
             release_memory()
-            write_results(run, clock, origin)
+            misses = write_results(run, clock, origin, benchmarks)
             if "tatoeba" in plan.test_sets:  # public sentences; the user's own text stays on this machine
-                log_misses(trainer, clock.state.findings["misses"])
+                log_misses(trainer, misses)
     trainer.strategy.barrier()  # a launcher that saw one process leave would kill the one that is saving
     if clock.stop_signal:
         logger.info(f"Saved step {clock.state.step:,}. To go on: isogloss-train {shlex.quote(f'resume={run.path}')}")

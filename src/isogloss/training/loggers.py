@@ -13,7 +13,7 @@ import pytorch_lightning as pl
 from pytorch_lightning.loggers import Logger, WandbLogger
 
 from isogloss.errors import UserError, first_line
-from isogloss.evaluation.findings import MISS_COLUMNS
+from isogloss.evaluation.analysis import MISS_COLUMNS
 from isogloss.files import write_text
 from isogloss.training.clock import Clock, State
 

@@ -8,8 +8,7 @@ from typing import Any
 from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.sources import TrainingData, training_data
 from isogloss.encoders.locate import check_model, locate
-from isogloss.evaluation import sts17
-from isogloss.evaluation.suite import retrieval_suite, say_not_run
+from isogloss.evaluation.suite import find_test_sets, log_not_run
 from isogloss.training.settings import Settings, read_settings
 from isogloss.training.store import PairStore, open_store
 
@@ -53,11 +52,10 @@ def make_plan(config: dict[str, Any]) -> Plan:
         check_model(name, key=key)
 
     languages = [*data.languages, *(config["test_languages"] or ())]
-    suite = retrieval_suite(languages, pairs=config["pairs"], encoding=config["encoding"])
+    suite = find_test_sets(languages, pairs=config["pairs"], encoding=config["encoding"])
     test_sets, not_run = dict(suite.sets), dict(suite.not_run)
-    suite.add("sts17", sts17.find, required=False)  # not scored in training, but kept out of it
     store = open_store(data.corpora, test_sentences=suite.sentences(), held_out=settings.held_out)
     plan = Plan(config, settings, data, store, test_sets)
     logger.info(plan.data_line("Training"))
-    say_not_run(not_run)
+    log_not_run(not_run)
     return plan
