@@ -8,6 +8,10 @@ class UserError(ValueError):
     """Bad input. The message is one line that names the file or setting, the place and the fix."""
 
 
+class UnreachableError(UserError):
+    """A service did not answer, or a transfer broke. The same command may work later."""
+
+
 def suggestion(value: str, choices: Collection[str]) -> str:
     """The fix for a name that is not among `choices`.
 

@@ -1,0 +1,1 @@
+"""Training pairs from OPUS and the Hugging Face Hub."""
