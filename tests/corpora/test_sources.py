@@ -47,16 +47,16 @@ def test_a_file_without_languages_takes_them_from_the_key(write):
     assert contents(training_data(path=path, languages=["swh", "en"])) == {("swh", "pairs"): [("right", "left")]}
     for languages in (None, ["kat", "swh"]):
         with pytest.raises(UserError, match=r"pairs\.tsv does not say .*languages=\[eng,swh\]"):
-            training_data(path=path, languages=languages)
+            contents(training_data(path=path, languages=languages))
 
 
 def test_faults_are_found_before_anything_is_trained(folder, write):
     with pytest.raises(UserError, match=r"no pairs for languages=\[tgl\]"):
-        training_data(path=folder, languages=["kat", "tgl"])
+        contents(training_data(path=folder, languages=["kat", "tgl"]))
     with pytest.raises(UserError, match="gone does not exist"):
         training_data(path=folder / "gone")
     with pytest.raises(UserError, match="has no English side"):
-        training_data(path=write("a.fr-sw.tsv", "eau\tmaji\n"))
+        contents(training_data(path=write("a.fr-sw.tsv", "eau\tmaji\n"), pivot="en"))
     with pytest.raises(UserError, match="holds no parallel text"):
         training_data(path=write("papers/README.md", "notes").parent)
     write("parallel/kat/zero.tsv", "")
@@ -70,7 +70,6 @@ def test_faults_are_found_before_anything_is_trained(folder, write):
         ({"source": "opsu"}, "data=opsu is unknown"),
         ({"languages": ["xx"]}, "xx is not a known language"),
         ({"languages": ["en"]}, "nothing to learn"),
-        ({"max_pairs": 0}, "data.max_pairs=0"),
         ({"columns": [1]}, r"columns=\[1\] is not valid"),
         ({"path": ""}, "data.path= is empty"),
         ({"source": "starter", "path": "x"}, "does not go with data=starter"),
@@ -95,15 +94,15 @@ def test_the_fingerprint_follows_content_and_options_but_not_the_folder(write):
 def test_auto_takes_the_data_folder_first(folder, monkeypatch):
     monkeypatch.setenv("ISOGLOSS_DATA", str(folder.parent))
     data = training_data(languages=["ka"])
-    assert (data.description, data.languages, data.is_starter) == (str(folder), ["kat"], False)
+    assert (data.description, data.languages, data.is_starter) == ("ISOGLOSS_DATA/parallel", ["kat"], False)
 
 
-def test_auto_falls_back_to_the_starter_offline_and_says_so(capsys):
+def test_auto_falls_back_to_the_starter_offline_and_says_so(caplog):
     data = training_data()
     assert data.is_starter and "model-written" in data.description
     assert sorted(data.languages) == ["kat", "swh", "tat", "tgl"]
     assert all(len(list(corpus)) >= 250 and not corpus.skipped for corpus in data.corpora)
-    assert "OPUS cannot be reached" in capsys.readouterr().err
+    assert "OPUS cannot be reached" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -129,3 +128,13 @@ def test_text_files_named_after_a_pair_are_not_aligned_with_each_other(write, tm
     write("crawl.en-ka", "tea\tჩაი\n")
     found = {corpus.language: list(corpus) for corpus in find_corpora(tmp_path).towards("eng")}
     assert found == {"deu": [("water", "Wasser")], "swh": [("fire", "moto")], "kat": [("tea", "ჩაი")]}
+
+
+def test_any_pivot_and_several_paths(write):
+    paths = [write("a/news.fr-wo.tsv", "de l'eau\tndox\n"), write("b/songs.tsv", "du riz\tceeb\n")]
+    data = training_data(path=paths, pivot="fr", languages=["wo"])
+    assert (data.description, data.pivots) == ("news.fr-wo.tsv, songs.tsv", ["fra"])
+    assert contents(data) == {("wol", "news"): [("de l'eau", "ndox")], ("wol", "songs"): [("du riz", "ceeb")]}
+    data = training_data(path=paths[0])
+    assert sorted(data.pivots) == ["fra", "wol"]
+    assert [list(corpus) for corpus in data.towards("wol")] == [[("ndox", "de l'eau")]]

@@ -112,7 +112,8 @@ class Opus:
             yield reply.json()
         except (requests.RequestException, AttributeError, KeyError, TypeError, ValueError) as error:
             raise UnreachableError(
-                f"OPUS cannot be reached at {self.api} ({reason(error)}); try again online, or give files with data.path="
+                f"OPUS cannot be reached at {self.api} ({reason(error)}); "
+                "try again online, or give files with data.path="
             ) from error
 
 
