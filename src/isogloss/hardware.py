@@ -10,12 +10,11 @@ from functools import cache
 
 import torch
 
-from isogloss.errors import UserError, check_choice, first_line
+from isogloss.errors import UserError, first_line
+from isogloss.torch_private import cpu_has_bfloat16
 
-PRECISIONS = ("auto", "int8", "float", "bfloat16", "float32")
 
-
-def pick_device(name: str | torch.device = "auto") -> torch.device:
+def pick_device(name: str | int | torch.device = "auto") -> torch.device:
     if name == "auto":
         if not torch.cuda.is_available():
             return torch.device("cpu")
@@ -34,12 +33,11 @@ def has_native_bfloat16(device: torch.device) -> bool:
         return False
     limit = (os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or "DEFAULT").upper()
     allowed = limit in ("DEFAULT", "ALL") or any(name in limit for name in ("BF16", "FP16", "AMX", "AVX10"))
-    return allowed and torch.cpu._is_avx512_bf16_supported()
+    return allowed and cpu_has_bfloat16()
 
 
 def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
     """The floating-point type that a model runs in. Beside it, its large products may run in int8."""
-    check_choice("precision", precision, PRECISIONS)
     if precision in ("auto", "int8", "float"):
         return torch.bfloat16 if has_native_bfloat16(device) else torch.float32
     return getattr(torch, precision)

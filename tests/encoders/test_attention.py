@@ -13,7 +13,7 @@ from isogloss.encoders.tokens import Tokens, offsets_of
 @pytest.mark.parametrize("shift", [0, 400, -400], ids=["ordinary", "overflowing", "vanishing"])
 def test_bfloat16_attention_is_the_plain_one_whatever_the_size_of_the_scores(layout, lengths, shift):
     tokens = Tokens(np.zeros(sum(lengths), np.int32), offsets_of(np.array(lengths)))
-    batch = lay_out(tokens, layout, filler=0)
+    batch = lay_out(tokens, layout, pad_id=0)
     # Whole numbers, so that rounding leaves the scores as they are.
     inputs = torch.randint(-1, 2, (len(batch.ids), 3, 16), generator=torch.Generator().manual_seed(0)).float()
     inputs[:, :2] *= 2

@@ -69,6 +69,7 @@ def test_gradients_match(folder, device, dtype, tolerance):
         assert (fast[name] - gradient).norm() <= tolerance * max(gradient.norm(), floor), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "FacebookAI/xlm-roberta-base"]
 )
@@ -82,19 +83,19 @@ def test_real_models_match(name):
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=60), st.sampled_from(["padded", "packed", "flat"]))
 def test_every_token_gets_its_own_slot(lengths, layout):
     tokens = Tokens(np.arange(sum(lengths)) + 10, offsets_of(np.array(lengths)))
-    batch = lay_out(tokens, layout, filler=1, width_step=8)
-    assert int((batch.owners < len(lengths)).sum()) == sum(lengths)
+    batch = lay_out(tokens, layout, pad_id=1, width_step=8)
+    assert int((batch.sentence_ids < len(lengths)).sum()) == sum(lengths)
     for sentence, (start, length) in enumerate(zip(batch.starts.tolist(), lengths, strict=True)):
         slots = slice(start, start + length)
         assert batch.ids[slots].tolist() == tokens.take(np.array([sentence])).ids.tolist()
         assert batch.positions[slots].tolist() == list(range(length))
-        assert set(batch.owners[slots].tolist()) == {sentence}
+        assert set(batch.sentence_ids[slots].tolist()) == {sentence}
         assert layout == "flat" or start % batch.width + length <= batch.width
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=12), st.integers(1, 3))
 def test_flat_attention_on_a_cpu_is_each_sentences_own(lengths, heads):
-    batch = lay_out(Tokens(np.arange(sum(lengths)), offsets_of(np.array(lengths))), "flat", filler=0, width_step=16)
+    batch = lay_out(Tokens(np.arange(sum(lengths)), offsets_of(np.array(lengths))), "flat", pad_id=0, width_step=16)
     inputs = torch.randn(len(batch.ids), 3 * heads * 4, generator=torch.Generator().manual_seed(0))
     mixed = attention(batch, heads, torch.float32)(inputs)
     assert mixed.isfinite().all()

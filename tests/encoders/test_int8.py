@@ -29,16 +29,16 @@ def error(found, expected):
 @torch.inference_mode()
 def test_layers_bear_channels_far_larger_than_the_rest(seed, rows, offset):
     torch.manual_seed(seed)
-    widen, narrow = torch.nn.Linear(64, 256), torch.nn.Linear(256, 64)
-    widen.weight[:3] *= 100
-    narrow.weight[:, :3] /= 100
+    up, down = torch.nn.Linear(64, 256), torch.nn.Linear(256, 64)
+    up.weight[:3] *= 100
+    down.weight[:, :3] /= 100
     sample, inputs = (torch.randn(count, 64) for count in (800, rows))
-    block = Int8FeedForward(widen, narrow, sample)
-    assert error(block(inputs), narrow(F.gelu(widen(inputs)))) < 0.05
+    block = Int8FeedForward(up, down, sample)
+    assert error(block(inputs), down(F.gelu(up(inputs)))) < 0.05
     sample[:, 0] += offset
     inputs[:, 0] += offset
-    spread = widen(sample).std(0)  # so that every output counts, and not the three large ones alone
-    assert error(Int8Linear(widen.weight, widen.bias, sample)(inputs) / spread, widen(inputs) / spread) < 0.03
+    spread = up(sample).std(0)  # so that every output counts, and not the three large ones alone
+    assert error(Int8Linear(up.weight, up.bias, sample)(inputs) / spread, up(inputs) / spread) < 0.03
 
 
 @needs_hardware

@@ -94,7 +94,7 @@ def test_the_decoder_gets_the_vector_in_both_states_and_at_every_step():
     model = decoder.Decoder(DecoderSettings(4, 3, 5, 0.0, 0.5), width=6, tokens=9, languages=2)
     texts, vectors, languages = [[2, 5, 6, 7], [2], [2, 8]], torch.randn(3, 6), torch.tensor([0, 1, 1])
     tokens = Tokens(np.concatenate(texts), offsets_of(np.array([len(text) for text in texts])))
-    losses = model(vectors, lay_out(tokens, "padded", filler=0), languages, torch.float32)
+    losses = model(vectors, lay_out(tokens, "padded", pad_id=0), languages, torch.float32)
     for text, vector, language, loss in zip(texts, vectors, languages, losses, strict=True):
         state, expected = model.start(vector).view(2, 1, 5).unbind(), 0
         for token, following in zip(text, [*text[1:], 2], strict=True):

@@ -6,7 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from isogloss.encoders.batch import Batch
+from isogloss.encoders.batch import TokenBatch
+from isogloss.torch_private import flash_attention
 
 # From joined queries, keys and values [slots, 3 * d] to [slots, d].
 type Attend = Callable[[Tensor], Tensor]
@@ -22,36 +23,36 @@ def has_flash_attention(device: torch.device, dtype: torch.dtype, head_width: in
     return torch.backends.cuda.is_flash_attention_available() and torch.cuda.get_device_capability(device)[0] >= 8
 
 
-def attention(batch: Batch, heads: int, dtype: torch.dtype) -> Attend:
+def attention(batch: TokenBatch, heads: int, dtype: torch.dtype) -> Attend:
     if batch.layout != "flat":
         return _in_rows(batch, heads, dtype)
     return _gathered(batch, heads, dtype) if batch.ids.is_cpu else _flash(batch, heads)
 
 
-def _in_rows(batch: Batch, heads: int, dtype: torch.dtype) -> Attend:
-    owners = batch.owners.view(-1, 1, batch.width)
-    mask = _mask(owners.unsqueeze(-1) != owners.unsqueeze(-2), dtype) if batch.needs_mask else None
+def _in_rows(batch: TokenBatch, heads: int, dtype: torch.dtype) -> Attend:
+    sentence_ids = batch.sentence_ids.view(-1, 1, batch.width)
+    mask = _mask(sentence_ids.unsqueeze(-1) != sentence_ids.unsqueeze(-2), dtype) if batch.needs_mask else None
 
     def attend(inputs: Tensor) -> Tensor:
         split = inputs.unflatten(0, (-1, batch.width)).unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
-        return _mix(split, mask).transpose(1, 2).reshape(len(inputs), -1)
+        return _attend(split, mask).transpose(1, 2).reshape(len(inputs), -1)
 
     return attend
 
 
-def _gathered(batch: Batch, heads: int, dtype: torch.dtype) -> Attend:
+def _gathered(batch: TokenBatch, heads: int, dtype: torch.dtype) -> Attend:
     """The copy that sorts the numbers by head also pads each sentence to a row, so that nothing else sees padding."""
     places, lengths = torch.arange(batch.width), batch.lengths[:, None]
     # A mask that is written out for every query is added in a third of the time.
     mask = _mask((places >= lengths)[:, None, None].repeat(1, 1, batch.width, 1), dtype) if batch.needs_mask else None
     slots = (batch.starts[:, None] + places).where(places < lengths, 0)
     there = slots[:, None] * (3 * heads) + torch.arange(3 * heads).view(3, 1, heads, 1)
-    rows = batch.owners.clamp(max=len(batch) - 1)[:, None] * heads + torch.arange(heads)
+    rows = batch.sentence_ids.clamp(max=len(batch) - 1)[:, None] * heads + torch.arange(heads)
     back = (rows * batch.width + batch.positions[:, None]).flatten()
 
     def attend(inputs: Tensor) -> Tensor:
         split = inputs.view(len(inputs) * 3 * heads, -1).index_select(0, there.flatten()).unflatten(0, there.shape)
-        return _mix(split, mask).flatten(0, 2).index_select(0, back).view(len(inputs), -1)
+        return _attend(split, mask).flatten(0, 2).index_select(0, back).view(len(inputs), -1)
 
     return attend
 
@@ -60,7 +61,7 @@ def _mask(hidden: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, -torch.inf)
 
 
-def _mix(split: Tensor, mask: Tensor | None) -> Tensor:
+def _attend(split: Tensor, mask: Tensor | None) -> Tensor:
     """From [3, rows, heads, width, d / heads] to one of the three."""
     if not (split.is_cpu and split.dtype == torch.bfloat16):
         queries, keys, values = split.unbind()
@@ -88,15 +89,11 @@ def _softmax(scores: Tensor) -> Tensor:
     return scores.float().softmax(-1).bfloat16()
 
 
-def _flash(batch: Batch, heads: int) -> Attend:
+def _flash(batch: TokenBatch, heads: int) -> Attend:
     bounds = F.pad(batch.lengths.cumsum(0), (1, 0)).int()
 
     def attend(inputs: Tensor) -> Tensor:
         queries, keys, values = inputs.unflatten(-1, (3, heads, -1)).unbind(1)
-        # The operator behind torch.nn.attention.varlen, whose Python wrapper costs more than the kernel at our sizes.
-        outputs = torch.ops.aten._flash_attention_forward(
-            queries, keys, values, bounds, bounds, batch.width, batch.width, 0.0, False, False
-        )
-        return outputs[0].flatten(1)
+        return flash_attention(queries, keys, values, bounds, batch.width).flatten(1)
 
     return attend

@@ -7,19 +7,19 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from isogloss.encoders.tokens import Tokens, spans
+from isogloss.encoders.tokens import Tokens, range_indices
 
 # padded: a row for each sentence. packed: sentences share rows. flat: one row, for variable-length attention.
 type Layout = Literal["padded", "packed", "flat"]
 
 
 @dataclass(frozen=True)
-class Batch:
+class TokenBatch:
     """Sentences laid out on a grid of slots, rows x `width`, which every per-slot tensor holds flattened."""
 
     ids: torch.Tensor  # [slots]
     positions: torch.Tensor  # [slots], counted from 0 in each sentence
-    owners: torch.Tensor  # [slots], the sentence in each slot; an empty slot has the number of sentences
+    sentence_ids: torch.Tensor  # [slots], the sentence in each slot; an empty slot has the number of sentences
     starts: torch.Tensor  # [sentences], the slot of each first token
     lengths: torch.Tensor  # [sentences]
     width: int
@@ -31,10 +31,10 @@ class Batch:
 
     def grids(self) -> dict[str, torch.Tensor]:
         """A padded batch as transformers takes it, each tensor [sentences, width]."""
-        mask = (self.owners < len(self)).long()
+        mask = (self.sentence_ids < len(self)).long()
         return {"input_ids": self.ids.view(-1, self.width), "attention_mask": mask.view(-1, self.width)}
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> "TokenBatch":
         sent: dict[str, Any] = {k: send(v, device) for k, v in vars(self).items() if isinstance(v, torch.Tensor)}
         return replace(self, **sent)
 
@@ -69,8 +69,8 @@ def pack(lengths: np.ndarray, width: int) -> np.ndarray:
     return starts
 
 
-def lay_out(tokens: Tokens, layout: Layout, *, filler: int, width_step: int = 1) -> Batch:
-    """Empty slots hold `filler`. Packed and flat rows are a multiple of `width_step` long, which keeps shapes few."""
+def lay_out(tokens: Tokens, layout: Layout, *, pad_id: int, width_step: int = 1) -> TokenBatch:
+    """Empty slots hold `pad_id`. Packed and flat rows are a multiple of `width_step` long, which keeps shapes few."""
     lengths = tokens.lengths
     width = int(lengths.max())
     if layout == "flat":
@@ -81,15 +81,15 @@ def lay_out(tokens: Tokens, layout: Layout, *, filler: int, width_step: int = 1)
         width += -width % width_step
         starts = pack(lengths, width)
         slots = (int(starts.max()) // width + 1) * width
-    filled = spans(starts, lengths)
-    ids, positions, owners = np.full(slots, filler), np.zeros(slots, np.int64), np.full(slots, len(tokens))
+    filled = range_indices(starts, lengths)
+    ids, positions, sentence_ids = np.full(slots, pad_id), np.zeros(slots, np.int64), np.full(slots, len(tokens))
     ids[filled] = tokens.ids
     positions[filled] = filled - np.repeat(starts, lengths)
-    owners[filled] = np.repeat(np.arange(len(tokens)), lengths)
-    return Batch(
+    sentence_ids[filled] = np.repeat(np.arange(len(tokens)), lengths)
+    return TokenBatch(
         ids=torch.from_numpy(ids),
         positions=torch.from_numpy(positions),
-        owners=torch.from_numpy(owners),
+        sentence_ids=torch.from_numpy(sentence_ids),
         starts=torch.from_numpy(starts),
         lengths=torch.from_numpy(lengths),
         width=width,

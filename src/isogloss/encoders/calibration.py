@@ -1,28 +1,28 @@
 """Whether a model should run in int8, and the text that sets its ranges."""
 
-from typing import Any
-
 import numpy as np
 import torch
 import torch.nn.functional as F
 
 from isogloss.encoders.int8 import quantize
 from isogloss.encoders.layers import Layers
+from isogloss.encoders.network import Network
 from isogloss.encoders.probes import probes
+from isogloss.encoders.transformer import TransformerNetwork
 from isogloss.hardware import has_native_bfloat16
 
 _NARROWEST = 256  # below this, the products cost less than turning their inputs into bytes
 _MOST_ERROR = 0.01  # squared, as a share of the variance of the vectors
 
 
-def can_quantize(network: Any, dtype: torch.dtype) -> bool:
-    if not (network and network.packs and network.table.weight.is_cpu):
+def can_quantize(network: Network | None, dtype: torch.dtype) -> bool:
+    if not (isinstance(network, TransformerNetwork) and network.packs and network.table.weight.is_cpu):
         return False
     return dtype == torch.bfloat16 and has_native_bfloat16(torch.device("cpu"))
 
 
 @torch.inference_mode()
-def int8_layers(network: Any, *, always: bool) -> Layers | None:
+def int8_layers(network: TransformerNetwork, *, always: bool) -> Layers | None:
     """The network's layers in int8; or, unless `always`, none if that is no quicker or would move its vectors much."""
     if not always and network.table.embedding_dim < _NARROWEST:
         return None
@@ -35,7 +35,7 @@ def int8_layers(network: Any, *, always: bool) -> Layers | None:
     sentences += ["", "7", "Hello", " ".join(sentences[:7]), *(tokenizer.decode(ids.astype(int)) for ids in draws)]
     sample, check = (network.collate(network.tokenize(texts)[0], torch.bfloat16) for texts in (sentences, unseen))
 
-    layers = network.freeze(torch.bfloat16)
+    layers = Layers(network.transformer, dtype=torch.bfloat16, frozen=True)
     before = F.normalize(network(check, torch.bfloat16, frozen=layers))
     quantize(layers, network.table(sample.ids), sample)
     after = F.normalize(network(check, torch.bfloat16, frozen=layers))

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -16,6 +16,9 @@ from safetensors.torch import save_file
 
 from isogloss.errors import UserError
 from isogloss.files import whole_file
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
 
 FORMAT = 1
 
@@ -33,7 +36,7 @@ def os_errors(path: Path | str) -> Iterator[None]:
         raise
 
 
-def model_files(model: Any) -> dict[str, torch.Tensor]:
+def model_files(model: "SentenceTransformer") -> dict[str, torch.Tensor]:
     """The bytes of every file in a sentence-transformers model's folder but the weights."""
     with tempfile.TemporaryDirectory() as name, os_errors(name):
         model.save(name, create_model_card=False)
@@ -44,7 +47,7 @@ def model_files(model: Any) -> dict[str, torch.Tensor]:
         }
 
 
-def write_checkpoint(path: Path, model: Any, files: dict[str, torch.Tensor], **rest: Any) -> None:
+def write_checkpoint(path: Path, model: "SentenceTransformer", files: dict[str, torch.Tensor], **rest: Any) -> None:
     content = {"format": FORMAT, "files": files, "state_dict": model.state_dict(), **rest}
     with whole_file(path) as scratch, scratch.open("wb") as file:
         try:

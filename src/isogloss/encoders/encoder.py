@@ -3,16 +3,20 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from sentence_transformers import SentenceTransformer
+from tqdm import tqdm
 
 from isogloss.encoders.architectures import network_of
 from isogloss.encoders.calibration import can_quantize, int8_layers
-from isogloss.encoders.network import Network, model_fingerprint
+from isogloss.encoders.fingerprints import call_state_of, model_fingerprint, weights_fingerprint
+from isogloss.encoders.layers import Layers
+from isogloss.encoders.network import Network
 from isogloss.encoders.tokens import Tokens
+from isogloss.encoders.transformer import TransformerNetwork
 from isogloss.errors import UserError
 from isogloss.hardware import keep_freed_memory, one_to_a_core, pick_dtype
 from isogloss.progress import progress
@@ -26,12 +30,13 @@ _LEAST_INT8_TOKENS = 128  # for fewer, int8's extra operations cost more than it
 class Encoder:
     """Encodes with a sentence-transformers `model`. Make a new one after the model's weights have changed."""
 
-    def __init__(self, model: Any, *, name: str, precision: str = "auto") -> None:
+    def __init__(self, model: SentenceTransformer, *, name: str, precision: str = "auto") -> None:
         keep_freed_memory()
         self.model, self.name = model, name
         self.device: torch.device = model.device
         self.dtype = pick_dtype(precision, self.device)
         self.network = network_of(model)
+        self.stored_call_state = call_state_of(model)
         self._asked_int8 = precision == "int8"
         self._tries_int8 = precision in ("auto", "int8") and can_quantize(self.network, self.dtype)
         if self._asked_int8 and not self._tries_int8:
@@ -41,18 +46,26 @@ class Encoder:
 
     @cached_property
     def fingerprint(self) -> str:
-        return model_fingerprint(self.model)
+        """A name for everything that decides the vectors, but the precision."""
+        return self.fingerprint_with(None)
+
+    def fingerprint_with(self, call_state: str | None) -> str:
+        return model_fingerprint(self.model, self._weights_fingerprint, call_state)
+
+    @cached_property
+    def _weights_fingerprint(self) -> str:
+        return weights_fingerprint(self.model)
 
     @cached_property
     def exact(self) -> "Encoder":
         """The same model in float32."""
         return self if self.dtype == torch.float32 else Encoder(self.model, name=self.name, precision="float32")
 
-    def encode(self, sentences: str | Iterable[str], *, show_progress: bool = False) -> np.ndarray:
+    def encode(self, sentences: str | Iterable[str], *, show_progress: bool | None = False) -> np.ndarray:
         """A float32 row of unit length for each sentence, in order; for a lone string, its one vector."""
         return self.embed(sentences, unit=True, show_progress=show_progress)
 
-    def embed(self, sentences: str | Iterable[str], *, unit: bool, show_progress: bool = False) -> np.ndarray:
+    def embed(self, sentences: str | Iterable[str], *, unit: bool, show_progress: bool | None = False) -> np.ndarray:
         """Like `encode`, with the scaling to unit length left to the caller's choice."""
         if isinstance(sentences, str):
             return self.embed([sentences], unit=unit)[0]
@@ -63,7 +76,8 @@ class Encoder:
             self.model.eval()
         with torch.inference_mode(), progress("encoding", total=len(distinct), unit="lines", show=show_progress) as bar:
             for places, block in self._blocks(list(distinct), bar):
-                vectors[places] = (F.normalize(block, dim=1) if unit else block).cpu().numpy()
+                truncated = block[:, : self.width]  # to the model's truncate_dim
+                vectors[places] = (F.normalize(truncated, dim=1) if unit else truncated).cpu().numpy()
         return vectors if len(distinct) == len(rows) else vectors[rows]
 
     @property
@@ -72,14 +86,16 @@ class Encoder:
         return "int8" if self._int8 else str(self.dtype).removeprefix("torch.")
 
     @cached_property
-    def _int8(self) -> Any:
-        return int8_layers(self.network, always=self._asked_int8) if self._tries_int8 else None
+    def _int8(self) -> Layers | None:
+        if self._tries_int8 and isinstance(self.network, TransformerNetwork):
+            return int8_layers(self.network, always=self._asked_int8)
+        return None
 
     @cached_property
-    def _frozen(self) -> Any:
+    def _frozen(self) -> object:
         return self.network.freeze(self.dtype) if self.network else None
 
-    def _blocks(self, texts: list[str], bar: Any) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+    def _blocks(self, texts: list[str], bar: tqdm) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
         """Row numbers in `texts` and their vectors, a chunk at a time."""
         chunks = [texts[start : start + _CHUNK] for start in range(0, len(texts), _CHUNK)]
         if self.network is None:

@@ -7,15 +7,13 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
+
+from isogloss.torch_private import onednn_has_bfloat16, onednn_linear, onednn_reorder
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 # They are copies in another type, so cuDNN has to gather them in any case.
 warnings.filterwarnings("ignore", message="RNN module weights are not part of single contiguous chunk")
-
-
-def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None, *, gelu: bool = False) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "gelu" if gelu else "none", [], "none")
 
 
 class _OneDnnLinear(torch.autograd.Function):
@@ -24,12 +22,12 @@ class _OneDnnLinear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         ctx.save_for_backward(inputs, weight)
-        return _onednn(inputs, weight, bias)
+        return onednn_linear(inputs, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (gradient,), (inputs, weight) = gradients, ctx.saved_tensors
-        return _onednn(gradient, weight.T), _onednn(gradient.T, inputs.T), gradient.sum(0)
+        return onednn_linear(gradient, weight.T), onednn_linear(gradient.T, inputs.T), gradient.sum(0)
 
 
 class Linear:
@@ -40,15 +38,15 @@ class Linear:
 
     def __init__(self, weight: Tensor, bias: Tensor, *, dtype: torch.dtype, frozen: bool) -> None:
         self.weight, self.bias = weight.to(dtype), bias.to(dtype)
-        native = dtype == torch.float32 or (_HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        native = dtype == torch.float32 or (_HAS_ONEDNN and onednn_has_bfloat16())
         self.onednn = _HAS_ONEDNN and self.weight.is_cpu and native
         self.reordered = frozen and self.onednn
         if self.reordered:
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), 2048)
+            self.weight = onednn_reorder(self.weight.detach())
 
     def __call__(self, inputs: Tensor, *, gelu: bool = False) -> Tensor:
         if self.reordered:
-            return _onednn(inputs, self.weight, self.bias, gelu=gelu)
+            return onednn_linear(inputs, self.weight, self.bias, gelu=gelu)
         product: Callable[..., Tensor] = F.linear
         if self.onednn and inputs.dtype == torch.float32:
             product = _OneDnnLinear.apply
@@ -56,17 +54,16 @@ class Linear:
         return F.gelu(outputs) if gelu else outputs
 
 
-def joined(layers: Sequence[Any], dtype: torch.dtype = torch.float32) -> tuple[Tensor, Tensor]:
+def joined(layers: Sequence[nn.Linear], dtype: torch.dtype = torch.float32) -> tuple[Tensor, Tensor]:
     """The weight and bias of linear layers that share an input, for a single product."""
-    return torch.cat([layer.weight.to(dtype) for layer in layers]), torch.cat(
-        [layer.bias.to(dtype) for layer in layers]
-    )
+    weight = torch.cat([layer.weight.to(dtype) for layer in layers])
+    return weight, torch.cat([layer.bias.to(dtype) for layer in layers])
 
 
 class Norm:
     """Layer normalisation of `dtype` inputs. On a CPU, float32 weights keep their gradients' sums accurate."""
 
-    def __init__(self, layer: Any, *, dtype: torch.dtype) -> None:
+    def __init__(self, layer: nn.LayerNorm, *, dtype: torch.dtype) -> None:
         dtype = torch.float32 if layer.weight.is_cpu else dtype
         self.weight, self.bias, self.eps = layer.weight.to(dtype), layer.bias.to(dtype), layer.eps
 

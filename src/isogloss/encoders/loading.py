@@ -4,7 +4,6 @@ import logging
 import os
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import torch
 import transformers
@@ -12,67 +11,91 @@ from sentence_transformers import SentenceTransformer
 
 from isogloss.encoders.checkpoint import unpack_model
 from isogloss.encoders.encoder import Encoder
-from isogloss.encoders.locate import check_model, is_onnx, locate
+from isogloss.encoders.locate import check_model, is_onnx, locate, quiet_hub
 from isogloss.encoders.onnx import OnnxEncoder
-from isogloss.errors import UserError, check_choice, first_line
-from isogloss.hardware import PRECISIONS, pick_device
+from isogloss.encoders.settings import EncoderSettings
+from isogloss.errors import UserError, first_line, suggestion
+from isogloss.hardware import pick_device
+
+_LOGGERS = ("transformers.modeling_utils", "sentence_transformers.base.model")
 
 
 def load(
     ckpt: str | os.PathLike[str],
     *,
-    device: str | torch.device = "auto",
+    device: str | int | torch.device = "auto",
     precision: str = "auto",
     trust_remote_code: bool = False,
     prompt: str | None = None,
+    prompt_name: str | None = None,
 ) -> Encoder:
-    """An encoder from a .ckpt or .onnx file, a run (its best model), a sentence-transformers folder or a Hub id."""
-    check_choice("precision", precision, PRECISIONS)
-    if is_onnx(found := locate(ckpt)):
-        beside = load_model(Path(found).parent, device=torch.device("cpu"), trust_remote_code=trust_remote_code)
-        return OnnxEncoder(beside, Path(found))
-    model = load_model(ckpt, device=pick_device(device), trust_remote_code=trust_remote_code)
+    """An encoder from a .ckpt or .onnx file, a run (its best model), a sentence-transformers folder or a Hub id.
+
+    `prompt`, or else the model's own prompt called `prompt_name`, goes before every sentence in place of its default.
+    """
+    keys = {"device": device, "precision": precision, "trust_remote_code": trust_remote_code, "prompt": prompt}
+    settings, found = EncoderSettings.checked(keys), locate(ckpt)
+    source, where = (Path(found).parent, "cpu") if is_onnx(found) else (ckpt, device)
+    model = load_model(source, device=pick_device(where), trust_remote_code=settings.trust_remote_code, prompt=prompt)
+    if prompt is None and prompt_name is not None:
+        if prompt_name not in model.prompts:
+            raise UserError(f"{ckpt} has no prompt_name={prompt_name}; {suggestion(prompt_name, model.prompts)}")
+        model.default_prompt_name = prompt_name if model.prompts[prompt_name] else None
+    if is_onnx(found):
+        return OnnxEncoder(model, Path(found))
     return Encoder(model, name=os.fspath(ckpt), precision=precision)
 
 
 def load_model(
-    ckpt: str | os.PathLike[str], *, device: torch.device, trust_remote_code: bool = False, key: str = "ckpt"
-) -> Any:
-    """A float32 `SentenceTransformer`. A plain Hugging Face encoder is given mean pooling."""
+    ckpt: str | os.PathLike[str],
+    *,
+    device: torch.device,
+    trust_remote_code: bool = False,
+    prompt: str | None = None,
+    key: str = "ckpt",
+) -> SentenceTransformer:
+    """In float32. A plain Hugging Face encoder is given mean pooling.
+
+    A `prompt` becomes the model's default, and so is saved with it. An empty one removes the default.
+    """
     found = check_model(ckpt, key=key)
     if is_onnx(found):
         raise UserError(f"{key}={ckpt} can only encode; give the folder that it is in")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         if isinstance(found, Path) and found.is_file():
             unpack_model(found, Path(folder))
-            found = folder
+            found = Path(folder)
         try:
-            return _open(str(found), device, trust_remote_code)
+            model = _open(str(found), device, trust_remote_code)
         except Exception as error:  # each library in the chain has errors of its own for a broken model
             if "trust_remote_code" in str(error):
-                raise UserError(
-                    f"{key}={ckpt} runs code of its own; if you trust it, add trust_remote_code=true"
-                ) from error
-            raise UserError(
-                f"{key}={ckpt} could not be loaded ({first_line(error)}); check the model's files"
-            ) from error
+                fix = "if you trust it, add trust_remote_code=true"
+                raise UserError(f"{key}={ckpt} runs code of its own; {fix}") from error
+            fix = "the model's files" if isinstance(found, Path) else "your connection, and run the command again"
+            raise UserError(f"{key}={ckpt} could not be loaded ({first_line(error)}); check {fix}") from error
+    if prompt is not None:
+        model.prompts |= {"default": prompt} if prompt else {}
+        model.default_prompt_name = "default" if prompt else None
+    return model
 
 
-def _open(name: str, device: torch.device, trust_remote_code: bool) -> Any:
+def _open(name: str, device: torch.device, trust_remote_code: bool) -> SentenceTransformer:
     transformers.logging.disable_progress_bar()
-    report = logging.getLogger("transformers.modeling_utils")
-    report.addFilter(_is_news)
+    for logger in _LOGGERS:
+        logging.getLogger(logger).addFilter(_is_news)
     try:
-        model = SentenceTransformer(
-            name, device=str(device), trust_remote_code=trust_remote_code, model_kwargs={"dtype": torch.float32}
-        )
+        with quiet_hub():
+            model = SentenceTransformer(
+                name, device=str(device), trust_remote_code=trust_remote_code, model_kwargs={"dtype": torch.float32}
+            )
     finally:
-        report.removeFilter(_is_news)
+        for logger in _LOGGERS:
+            logging.getLogger(logger).removeFilter(_is_news)
     return model.eval()
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """A language-model head that is left behind, or a pooler that is lacking, is as expected for an encoder."""
+    """A default prompt, a language-model head that is left behind and a pooler that is lacking are as expected."""
     text = record.getMessage()
     lacking = [line for line in text.splitlines() if "|" in line and "MISSING" in line and "pooler" not in line]
-    return "LOAD REPORT" not in text or bool(lacking)
+    return bool(lacking) or not ("LOAD REPORT" in text or text.startswith("Default prompt name"))

@@ -1,12 +1,11 @@
 """Encoding with an exported ONNX file, through ONNX Runtime on the CPU."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
+from sentence_transformers import SentenceTransformer
 
 from isogloss.encoders.batch import lay_out
 from isogloss.encoders.encoder import Encoder
@@ -21,13 +20,13 @@ OUTPUT = "sentence_embedding"
 
 def padded(network: Network, tokens: Tokens) -> dict[str, torch.Tensor]:
     """The graph's inputs, each [sentences, tokens]."""
-    return lay_out(tokens, "padded", filler=network.filler).grids()
+    return lay_out(tokens, "padded", pad_id=network.pad_id).grids()
 
 
 class OnnxEncoder(Encoder):
     """`model` is the sentence-transformers model beside the file at `path`, and only tokenises."""
 
-    def __init__(self, model: Any, path: Path) -> None:
+    def __init__(self, model: SentenceTransformer, path: Path) -> None:
         import onnxruntime
 
         super().__init__(model, name=str(path), precision="float32")
@@ -41,13 +40,12 @@ class OnnxEncoder(Encoder):
         inputs, outputs = (
             [end.name for end in ends] for ends in (self._session.get_inputs(), self._session.get_outputs())
         )
-        expected = lay_out(Tokens(np.array([0]), np.array([0, 1])), "padded", filler=0).grids()
+        expected = lay_out(Tokens(np.array([0]), np.array([0, 1])), "padded", pad_id=0).grids()
         if self.network is None or (inputs, outputs) != (list(expected), [OUTPUT]):
             raise UserError(f"{path} is not from isogloss-export; make one with onnx=true, or give its folder")
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return digest(super().fingerprint, file_digest(self.path))
+    def fingerprint_with(self, call_state: str | None) -> str:
+        return digest(super().fingerprint_with(call_state), file_digest(self.path))
 
     def _run_all(self, network: Network, batches: list[Tokens]) -> Iterator[torch.Tensor]:
         for tokens in batches:

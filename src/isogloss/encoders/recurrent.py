@@ -1,20 +1,21 @@
 """A max-pooled BiLSTM (Artetxe and Schwenk 2019) as a `Network`."""
 
-from typing import Any
-
 import torch
 import torch.nn.functional as F
+from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import LSTM, Pooling, WordEmbeddings
 from torch import Tensor, nn
 
-from isogloss.encoders.batch import Batch
+from isogloss.encoders.batch import TokenBatch
 from isogloss.encoders.kernels import lstm
 from isogloss.encoders.network import Network, tokenizer_of
 
+type Weights = list[list[Tensor]]
 
-class RecurrentNetwork(Network):
+
+class RecurrentNetwork(Network[Weights]):
     @staticmethod
-    def runs(model: Any) -> bool:
+    def runs(model: SentenceTransformer) -> bool:
         """Whether `model` is a max-pooled BiLSTM whose tokenizer puts one mark before each sentence, as ours do."""
         if [type(module) for module in model][:3] != [WordEmbeddings, LSTM, Pooling]:
             return False
@@ -28,15 +29,17 @@ class RecurrentNetwork(Network):
     def table(self) -> nn.Embedding:
         return self.model[0].emb_layer
 
-    def freeze(self, dtype: torch.dtype) -> list[list[Tensor]]:
+    def freeze(self, dtype: torch.dtype) -> Weights:
         with torch.no_grad():
             return self._weights(dtype)
 
-    def _weights(self, dtype: torch.dtype) -> list[list[Tensor]]:
+    def _weights(self, dtype: torch.dtype) -> Weights:
         """Each layer's forward direction, then its backward one."""
         return [[weight.to(dtype) for weight in direction] for direction in self.model[1].encoder.all_weights]
 
-    def _pooled(self, batch: Batch, dtype: torch.dtype, words: Tensor | None, frozen: Any) -> tuple[Tensor, int]:
+    def _pooled(
+        self, batch: TokenBatch, dtype: torch.dtype, words: Tensor | None, frozen: Weights | None
+    ) -> tuple[Tensor, int]:
         # The quick kernels take no lengths. So each sentence is turned round within its own length for the backward
         # direction, and either direction meets the padding only after the sentence.
         words = self.table(batch.ids) if words is None else words

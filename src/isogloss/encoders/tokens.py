@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 # No tokenizer makes tokens this long on average, so text past it would be cut in any case.
 _CHARACTERS_PER_TOKEN = 64
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    """Where each of several runs starts, and where the last ends.
+    """Where each of several ranges starts, and where the last ends.
 
     >>> offsets_of(np.array([2, 3])).tolist()
     [0, 2, 5]
@@ -20,10 +23,10 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
-def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The indices that several runs cover.
+def range_indices(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The indices that several ranges cover.
 
-    >>> spans(np.array([10, 4]), np.array([2, 3])).tolist()
+    >>> range_indices(np.array([10, 4]), np.array([2, 3])).tolist()
     [10, 11, 4, 5, 6]
     """
     offsets = offsets_of(lengths)
@@ -47,10 +50,12 @@ class Tokens:
     def take(self, rows: np.ndarray) -> "Tokens":
         starts = self.offsets[rows]
         lengths = self.offsets[rows + 1] - starts
-        return Tokens(np.asarray(self.ids[spans(starts, lengths)]), offsets_of(lengths))
+        return Tokens(np.asarray(self.ids[range_indices(starts, lengths)]), offsets_of(lengths))
 
 
-def tokenize(tokenizer: Any, sentences: Sequence[str], max_length: int) -> tuple[Tokens, np.ndarray]:
+def tokenize(
+    tokenizer: "PreTrainedTokenizerBase", sentences: Sequence[str], max_length: int
+) -> tuple[Tokens, np.ndarray]:
     """The ids that a Hugging Face `tokenizer` gives, and for each sentence whether it was cut to `max_length`."""
     # One token past the limit shows which sentences overflow. Those few are done again.
     texts = [sentence[: max_length * _CHARACTERS_PER_TOKEN] for sentence in sentences]
@@ -63,7 +68,7 @@ def tokenize(tokenizer: Any, sentences: Sequence[str], max_length: int) -> tuple
     return Tokens(np.fromiter(chain.from_iterable(rows), np.int32, offsets[-1]), offsets), cut
 
 
-def _ids(tokenizer: Any, texts: list[str], max_length: int) -> list[list[int]]:
+def _ids(tokenizer: "PreTrainedTokenizerBase", texts: list[str], max_length: int) -> list[list[int]]:
     if not texts:
         return []
     if not tokenizer.is_fast:

@@ -12,28 +12,34 @@ import torch.nn.functional as F
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
-from isogloss.encoders.network import Network
 from isogloss.encoders.onnx import OUTPUT, padded
+from isogloss.encoders.transformer import TransformerNetwork
 from isogloss.errors import UserError, first_line
 
 
 class _Whole(nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, network: TransformerNetwork) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.unpooled = network.model, network.unpooled
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-        return F.normalize(self.model({"input_ids": input_ids, "attention_mask": attention_mask})[OUTPUT], dim=1)
+        transformer, *rest = self.model
+        features = transformer({"input_ids": input_ids, "attention_mask": attention_mask})
+        if self.unpooled:  # pooling's own way to leave the prompt out branches on the data, and can't be exported
+            features["attention_mask"] = attention_mask * (attention_mask.cumsum(1) > self.unpooled)
+        for module in rest:
+            features = module(features)
+        return F.normalize(features[OUTPUT][:, : self.model.truncate_dim], dim=1)
 
 
-def write_onnx(network: Network, path: Path) -> None:
+def write_onnx(network: TransformerNetwork, path: Path) -> None:
     example = padded(network, network.tokenize(["a", "a b c", "a b"])[0])
     axes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder, warnings.catch_warnings(action="ignore"):
         try:
             program: Any = torch.onnx.export(
-                _Whole(network.model).eval(),
+                _Whole(network).eval(),
                 kwargs=example,
                 output_names=[OUTPUT],
                 dynamic_shapes=dict.fromkeys(example, axes),

@@ -33,7 +33,7 @@ def tokens_to_keep(vocabulary: Vocabulary, sentences: Iterable[str]) -> np.ndarr
     keep[[token["id"] for token in vocabulary.stored["added_tokens"]]] = True
     # Some models count positions from the padding id, so ids up to it stay as they are.
     first = first_position(network.transformer) if isinstance(network, TransformerNetwork) else 0
-    keep[: max(first, network.filler, network.table.padding_idx or 0) + 1] = True
+    keep[: max(first, network.pad_id, network.table.padding_idx or 0) + 1] = True
     counts = np.zeros(len(keep), int)
     with progress("reading the vocabulary", total=None, unit="lines") as bar:
         for chunk in batched(sentences, _CHUNK):

@@ -6,6 +6,7 @@ import torch
 
 from isogloss.arrays import row_blocks
 from isogloss.hardware import has_native_bfloat16
+from isogloss.torch_private import cpu_has_bfloat16, cpu_has_vnni, int8_matmul
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,8 @@ def fastest_type(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         return torch.float16  # as fast as bfloat16, and eight times as fine
     # A processor that has bfloat16 but may not use it has had its instruction set limited on purpose.
-    limited = torch.cpu._is_avx512_bf16_supported() and not has_native_bfloat16(device)
-    native = torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported() and not limited
+    limited = cpu_has_bfloat16() and not has_native_bfloat16(device)
+    native = torch.backends.mkldnn.is_available() and cpu_has_vnni() and not limited
     return torch.int8 if device.type == "cpu" and native else torch.float32
 
 
@@ -53,4 +54,4 @@ def product_type(dtype: torch.dtype) -> torch.dtype:
 def multiply(left: torch.Tensor, right: torch.Tensor, *, buffer: torch.Tensor) -> torch.Tensor:
     """`left @ right`, written over the start of a flat `buffer`."""
     out = buffer[: len(left) * right.shape[1]].view(len(left), -1)
-    return (torch._int_mm if left.dtype == torch.int8 else torch.mm)(left, right, out=out)
+    return (int8_matmul if left.dtype == torch.int8 else torch.mm)(left, right, out=out)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from isogloss.encoders.tokens import Tokens, spans
+from isogloss.encoders.tokens import Tokens, range_indices
 
 _ROUNDS = 5
 
@@ -31,7 +31,7 @@ def links(other: sparse.csr_array, english: sparse.csr_array) -> sparse.csr_arra
     # A meeting is one English entry with one entry of the other side of its sentence.
     sentence = np.repeat(np.arange(english.shape[0]), np.diff(english.indptr))
     sizes = np.diff(other.indptr)[sentence]
-    entry, english_entry = spans(other.indptr[sentence], sizes), np.repeat(np.arange(english.nnz), sizes)
+    entry, english_entry = range_indices(other.indptr[sentence], sizes), np.repeat(np.arange(english.nnz), sizes)
     meetings = other.indices[entry].astype(np.int64) * english.shape[1] + english.indices[english_entry]
     cells, cell = np.unique(meetings, return_inverse=True)
     rows, columns = np.divmod(cells, english.shape[1])

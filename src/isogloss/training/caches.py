@@ -9,7 +9,8 @@ import numpy as np
 from filelock import FileLock
 
 from isogloss.encoders.encoder import Encoder
-from isogloss.encoders.network import Network, tokenizer_fingerprint
+from isogloss.encoders.fingerprints import tokenizer_fingerprint
+from isogloss.encoders.network import Network
 from isogloss.encoders.tokens import Tokens
 from isogloss.errors import UserError
 from isogloss.files import cached_folder, digest, read_json, write_json

@@ -9,7 +9,7 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
-from isogloss.encoders.batch import Batch, send
+from isogloss.encoders.batch import TokenBatch, send
 from isogloss.encoders.network import Network
 from isogloss.encoders.tokens import Tokens
 from isogloss.training.sampler import Sampler
@@ -28,7 +28,7 @@ type Goals = Callable[[np.ndarray, int], Callable[[np.ndarray], Any]]
 class Share:
     """The sentences of one step that one process takes in one forward pass."""
 
-    batch: Batch
+    batch: TokenBatch
     goals: Any
     vocabulary: Tensor  # the distinct token ids of the whole step, the same in every share
     words: Tensor  # [slots], each slot's place in `vocabulary`
@@ -86,7 +86,7 @@ class PairData(pl.LightningDataModule):
         trainer: Any = self.trainer
         passes, device = trainer.accumulate_grad_batches, trainer.strategy.root_device
         count, tokens = trainer.world_size * passes, self.tokens.take(sentence_numbers(pairs, places))
-        vocabulary = np.union1d(tokens.ids, [self.student.filler]).astype(np.int64)
+        vocabulary = np.union1d(tokens.ids, [self.student.pad_id]).astype(np.int64)
         for share in range(trainer.global_rank * passes, (trainer.global_rank + 1) * passes):
             chosen = np.arange(share, len(tokens), count)
             batch = self.student.collate(tokens.take(chosen), self.dtype, width_step=_WIDTH_STEP, training=True)

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from isogloss.encoders.batch import Batch
+from isogloss.encoders.batch import TokenBatch
 from isogloss.encoders.kernels import Linear, lstm
 from isogloss.training.settings import DecoderSettings
 
@@ -21,7 +21,7 @@ class Decoder(nn.Module):
         self.choice = nn.Linear(settings.hidden, tokens)
         nn.init.normal_(self.words.weight, std=0.3)
 
-    def forward(self, vectors: Tensor, texts: Batch, languages: Tensor, dtype: torch.dtype) -> Tensor:
+    def forward(self, vectors: Tensor, texts: TokenBatch, languages: Tensor, dtype: torch.dtype) -> Tensor:
         """The negative log likelihood of each of the padded `texts`, given its vector and its language's number."""
         ids = texts.ids.view(len(texts), texts.width).T
         constant = torch.cat([vectors, self.languages(languages)], dim=1).to(dtype).expand(texts.width, -1, -1)

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from isogloss.encoders.batch import Batch, lay_out, send
+from isogloss.encoders.batch import TokenBatch, lay_out, send
 from isogloss.encoders.network import Network
 from isogloss.encoders.tokens import Tokens
 from isogloss.training.clock import Clock
@@ -21,7 +21,7 @@ _USUAL_LENGTH = 16  # tokens. Each counts alike whatever its sentence, and the l
 
 
 class Texts(NamedTuple):
-    batch: Batch
+    batch: TokenBatch
     languages: Tensor  # [sentences]; English is 0, and the store's languages follow
 
 
@@ -39,7 +39,7 @@ class Translation(Lesson):
 
         def at(places: np.ndarray) -> Texts:
             texts = self.tokens.take(sentence_numbers(pairs, places // 2 * 2 + sides[places]))
-            batch = lay_out(texts, "padded", filler=self.student.filler).to(self.device)
+            batch = lay_out(texts, "padded", pad_id=self.student.pad_id).to(self.device)
             return Texts(batch, send(torch.from_numpy(languages[places // 2] * sides[places]), self.device))
 
         return at
