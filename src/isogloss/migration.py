@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 def released_fingerprint(encoder: "Encoder") -> str:
     """As in 0.2.0's records of vectors, where it took in the padding and truncation of tokenizer.json."""
-    return encoder.fingerprint_with(encoder.stored_call_state)
+    return encoder.fingerprint_with(encoder.stored_call_state) if encoder.stored_call_state else encoder.fingerprint
 
 
 def is_same_teacher(teacher: "Encoder", fingerprint: str) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 class NumberEncoder:
     name, fingerprint, arithmetic, device, width = "numbers", "0", "float32", "cpu", 48
+    stored_call_state = None
 
     def __init__(self):
         self.seen = []

@@ -10,11 +10,13 @@ from isogloss.corpora.sentence_file import SentenceFile
 from isogloss.corpora.sidecar import sidecar_path
 from isogloss.errors import UserError, first_line
 from isogloss.files import read_json, write_json
+from isogloss.migration import released_fingerprint
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
 
 FORMAT = 1
+_LATER_FIELDS = ("arithmetic", "released_fingerprint")
 DTYPES = ("float32", "float16")
 
 type VectorType = Literal["float32", "float16"]
@@ -31,10 +33,16 @@ class VectorRecord:
     model: str
     fingerprint: str
     arithmetic: str | None = None
+    released_fingerprint: str | None = None
 
     @classmethod
     def of(cls, encoder: "Encoder", text: SentenceFile, dtype: VectorType) -> Self:
-        return cls(len(text), encoder.width, dtype, text.digest, encoder.name, encoder.fingerprint, encoder.arithmetic)
+        model = encoder.name, encoder.fingerprint, encoder.arithmetic, released_fingerprint(encoder)
+        return cls(len(text), encoder.width, dtype, text.digest, *model)
+
+    @property
+    def fingerprints(self) -> set[str]:
+        return {self.fingerprint, self.released_fingerprint or self.fingerprint}
 
     def write(self, vectors: Path) -> None:
         write_json(sidecar_path(vectors), {"format": FORMAT, **asdict(self)})
@@ -56,12 +64,12 @@ class VectorFile:
         if self.record and self.record.text_hash != text.digest:
             raise UserError(f"{self.path} was made from other text than {text.path} now holds; embed the text again")
 
-    def check_model(self, *, width: int, fingerprint: str | None, name: str) -> None:
+    def check_model(self, *, width: int, fingerprints: set[str], name: str) -> None:
         """Refuse to be compared with the vectors of `name`, if those are of another model."""
         fix = "embed both sides with the same model"
         if self.matrix.shape[1] != width:
             raise UserError(f"{self.path} has rows of {self.matrix.shape[1]} numbers and {name} of {width}; {fix}")
-        if self.record and fingerprint and self.record.fingerprint != fingerprint:
+        if self.record and fingerprints and not fingerprints & self.record.fingerprints:
             raise UserError(f"{self.path} was made with {self.record.model}, whose weights differ from {name}'s; {fix}")
 
 
@@ -70,7 +78,7 @@ def read_record(vectors: Path) -> VectorRecord | None:
     content = read_json(file) if file.is_file() else None
     if not (isinstance(content, dict) and "text_hash" in content):
         return None
-    if content.pop("format", None) != FORMAT or {*content, "arithmetic"} != {*VectorRecord.__dataclass_fields__}:
+    if content.pop("format", None) != FORMAT or {*content, *_LATER_FIELDS} != {*VectorRecord.__dataclass_fields__}:
         raise UserError(f"{file} is not a record that this version can read; embed the text again")
     return VectorRecord(**content)
 

@@ -41,11 +41,11 @@ def model_fingerprint(model: SentenceTransformer, weights: str, call_state: str 
 
 
 def call_state_of(model: SentenceTransformer) -> str | None:
-    """The truncation and padding that its tokenizer has now, as its JSON gives them."""
+    """The truncation and padding that its tokenizer has now, as its JSON gives them, or None for neither."""
     tokenizer = tokenizer_of(model)
     backend, empty = getattr(tokenizer, "backend_tokenizer", tokenizer), Tokenizer(models.BPE())
     if truncation := getattr(backend, "truncation", None):
         empty.enable_truncation(**truncation)
     if padding := getattr(backend, "padding", None):
         empty.enable_padding(**padding)
-    return match[0] if (match := _CALL_STATE.search(empty.to_str())) else None
+    return _CALL_STATE.findall(empty.to_str())[0] if truncation or padding else None

@@ -13,6 +13,7 @@ from isogloss.embeddings.encoding import cached_vectors
 from isogloss.embeddings.vector_file import VectorFile
 from isogloss.errors import UserError
 from isogloss.files import check_output
+from isogloss.migration import released_fingerprint
 from isogloss.mining.options import MiningOptions
 
 if TYPE_CHECKING:
@@ -59,11 +60,12 @@ def check_same_model(source: MiningSide, target: MiningSide, encoder: "Encoder |
     stored = [side.vectors for side in (source, target) if side.vectors]
     if len(stored) == 2:
         other = stored[1]
-        fingerprint = other.record.fingerprint if other.record else None
-        stored[0].check_model(width=other.matrix.shape[1], fingerprint=fingerprint, name=str(other.path))
+        fingerprints = other.record.fingerprints if other.record else set()
+        stored[0].check_model(width=other.matrix.shape[1], fingerprints=fingerprints, name=str(other.path))
     if encoder:
         for vectors in stored:
-            vectors.check_model(width=encoder.width, fingerprint=encoder.fingerprint, name=f"ckpt={encoder.name}")
+            fingerprints = {encoder.fingerprint, released_fingerprint(encoder)}
+            vectors.check_model(width=encoder.width, fingerprints=fingerprints, name=f"ckpt={encoder.name}")
 
 
 def search_sides(
