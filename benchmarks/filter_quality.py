@@ -2,11 +2,10 @@
 
     ISOGLOSS_DATA=... python benchmarks/filter_quality.py [--ckpt MODEL ...] [--presets default paper]
 
-Every figure comes from the scores file of the real command, which is given the two text columns and nothing else.
+Every figure comes from `isogloss.filter_file`, which is given the two text columns and nothing else.
 """
 
 import argparse
-import subprocess
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,8 +14,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.stats import mannwhitneyu
 
+import isogloss
 from isogloss.corpora.text import read_lines
 from isogloss.files import data_dir
+from isogloss.filtering.filter import FilterResult
 from isogloss.tables import table
 
 GOOD, WRONG = ("V", "F"), ("A", "L")
@@ -25,15 +26,15 @@ TRAINING = ("kat", "swh", "tgl", "tat", "cmn", "deu", "fra", "rus")
 UNSPACED = ("tha", "jpn", "khm")
 
 
-def run_filter(pairs: Iterable[Iterable[str]], language: str, *keys: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair's score, and the rule that dropped it."""
+def run_filter(pairs: Iterable[Iterable[str]], language: str, **keys: str) -> FilterResult:
     with TemporaryDirectory() as folder:
-        Path(folder, "pairs.tsv").write_text("".join("\t".join(pair) + "\n" for pair in pairs), encoding="utf-8")
-        files = [f"{key}={folder}/{key}.tsv" for key in ("pairs", "out", "scores")]
-        command = [str(Path(sys.executable).with_name("isogloss-filter")), *files, f"languages=[eng,{language}]", *keys]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        scores, rules = zip(*(line.split("\t") for line in read_lines(Path(folder, "scores.tsv"))), strict=True)
-    return np.array(scores, float), np.array(rules)
+        path = Path(folder, "pairs.tsv")
+        path.write_text("".join("\t".join(pair) + "\n" for pair in pairs), encoding="utf-8")
+        return isogloss.filter_file(pairs=path, languages=["eng", language], out=Path(folder, "out.tsv"), **keys)
+
+
+def percent_kept(result: FilterResult) -> float:
+    return 100 * len(result.passed) / (len(result.scores) - result.dropped["duplicate"])
 
 
 def auc(scores: np.ndarray, labels: list[str]) -> str:
@@ -47,10 +48,10 @@ def paracrawl(data: Path, models: list[str], presets: list[str]) -> str:
         rows = [line.split("\t") for line in read_lines(data / f"paracrawl/v3.en-{language}.tsv")]
         pairs, labels = [row[:2] for row in rows], [row[3] for row in rows]
         results.setdefault("Bicleaner", []).append(auc(np.array([row[2] for row in rows], float), labels))
-        results.setdefault("no model", []).append(auc(run_filter(pairs, language)[0], labels))
+        results.setdefault("no model", []).append(auc(run_filter(pairs, language).scores, labels))
         for model in models:
             for preset in presets:
-                scores, _ = run_filter(pairs, language, f"ckpt={model}", f"rules={preset}")
+                scores = run_filter(pairs, language, ckpt=model, rules=preset).scores
                 results.setdefault(f"{model}, rules={preset}", []).append(auc(scores, labels))
     return table(["ROC AUC", *JUDGED], [(name, *figures) for name, figures in results.items()])
 
@@ -67,8 +68,8 @@ def losses(data: Path) -> str:
         corpora[language] = [list(pair) for pair in zip(*sides, strict=True)]
     rows = []
     for language, pairs in corpora.items():
-        verdicts = (run_filter(pairs, language, f"rules={preset}")[1] for preset in ("default", "paper"))
-        rows.append((language, len(pairs), *(100 * np.mean(rules[rules != "duplicate"] == "") for rules in verdicts)))
+        kept = (percent_kept(run_filter(pairs, language, rules=preset)) for preset in ("default", "paper"))
+        rows.append((language, len(pairs), *kept))
     return table(["% of distinct pairs kept", "pairs", "default", "paper"], rows)
 
 

@@ -1,4 +1,4 @@
-"""Time mining against its peer, in one run. Needs only torch and NumPy; on a CPU the peer is FAISS if that is there.
+"""Time mining against its peer, in one run. On a CPU the peer is FAISS.
 
     python benchmarks/mining.py exact --sizes 1000 20000 100000 --widths 384 1024
     python benchmarks/mining.py scale --size 1000000
@@ -7,19 +7,21 @@ The vectors are synthetic: sentences in topics, topics in a cone, and a translat
 """
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import torch
 from shapes import spread
 
+import isogloss
 from isogloss.arrays import row_blocks
+from isogloss.distributed import peak_memory_gb
 from isogloss.hardware import pick_device
 from isogloss.mining.margins import margin_scores, neighbourhood_means
 from isogloss.mining.mine import mine
@@ -127,7 +129,7 @@ def exact_forward(source, target, rows):
 
 
 def scale(options):
-    """Run the whole command on files, in a process of its own so that its peak memory can be read."""
+    """Mine files, in a process of its own so that its peak memory can be read."""
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         folder, shape = Path(name), (options.size, options.width)
         source, target = (np.lib.format.open_memmap(folder / f"{s}.npy", "w+", np.float32, shape) for s in ("a", "b"))
@@ -145,26 +147,22 @@ def scale(options):
 
         rows = []
         for index in options.indexes:
-            keys = "source=a target=b source_vectors=a.npy target_vectors=b.npy out=pairs.tsv overwrite=true"
-            command = [sys.executable, "-c", COMMAND, *keys.split(), f"index={index}", "threshold=null"]
-            _, seconds = timed(subprocess.run, command, cwd=folder, check=True)
-            cells = (line.split() for line in (folder / "pairs.tsv").read_text().splitlines())
-            right = {int(cell[3]) for cell in cells if cell[3] == cell[6]}
-            used = json.loads((folder / "pairs.tsv.json").read_text())["settings"]["index"]
-            peak = float((folder / "peak").read_text())
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                start = time.perf_counter()
+                pairs, peak = pool.submit(mine_folder, folder, index).result()
+                seconds = time.perf_counter() - start
+            right = set(pairs.source[pairs.source == pairs.target].tolist())
+            used = "exact" if pairs.recall is None else "approximate"
             rows.append(
                 [options.size, index, used, seconds, peak, 100 * len(right.intersection(findable)) / len(findable)]
             )
     print(table(["a side", "index", "used", "seconds", "peak GB", f"% of {len(findable)} that exact finds"], rows))
 
 
-COMMAND = """
-import pathlib
-from isogloss.cli.mine import main
-from isogloss.distributed import peak_memory_gb
-main()
-pathlib.Path("peak").write_text(str(peak_memory_gb()))
-"""
+def mine_folder(folder, index):
+    files = {"source": "a", "target": "b", "source_vectors": "a.npy", "target_vectors": "b.npy", "out": "pairs.tsv"}
+    paths = {key: folder / name for key, name in files.items()}
+    return isogloss.mine_files(**paths, index=index, threshold=None, overwrite=True).pairs, peak_memory_gb()
 
 
 def main():

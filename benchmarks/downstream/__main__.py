@@ -51,7 +51,7 @@ def compare(rows: list[tuple[str, ...]], test: list[tuple[str, str]], options: a
     with TemporaryDirectory() as folder:
         about = {"columns": ["source", "target"], "languages": options.languages, "model": None, "settings": {}}
         write_rows(crawl := Path(folder, "crawl.tsv"), (row[:2] for row in rows), **about)
-        ranked = rankings(open_pairs(crawl), options.ckpt, options.seed)
+        ranked = rankings(crawl, options.ckpt, options.seed)
     words = np.array([len(row[0].split()) for row in rows])
     print(f"{len(rows):,} pairs of {words.sum():,} words, of which {len(ranked['rules']):,} pairs pass the rules.")
     sample = random.Random(options.seed).sample(rows, min(len(rows), 200_000))

@@ -8,18 +8,24 @@ from isogloss.errors import UserError
 if TYPE_CHECKING:
     from isogloss.encoders.loading import load
     from isogloss.mining.mine import mine
+    from isogloss.pipelines.embed import embed_file
     from isogloss.pipelines.evaluate import evaluate
     from isogloss.pipelines.export import export
+    from isogloss.pipelines.filter import filter_file
+    from isogloss.pipelines.mine import mine_files
     from isogloss.search.exact import neighbours
 
-__all__ = ["UserError", "evaluate", "export", "load", "mine", "neighbours"]
+__all__ = ["UserError", "embed_file", "evaluate", "export", "filter_file", "load", "mine", "mine_files", "neighbours"]
 
 # Imported on first use, so that `--help` and bad input are answered without loading torch.
 _HOMES = {
+    "embed_file": "pipelines.embed",
     "evaluate": "pipelines.evaluate",
     "export": "pipelines.export",
+    "filter_file": "pipelines.filter",
     "load": "encoders.loading",
     "mine": "mining.mine",
+    "mine_files": "pipelines.mine",
     "neighbours": "search.exact",
 }
 

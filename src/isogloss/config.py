@@ -86,9 +86,9 @@ def instantiate[T](config: Mapping[str, Any] | T, kind: type[T], *, key: str, tr
     try:
         allowed = sorted({*shipped_targets(), *trusted})
         component = hydra.utils.instantiate(dict(config), _convert_="all", _execution_whitelist_=allowed)
-    except InstantiationException as error:
-        if isinstance(error.__cause__, UserError):
-            raise UserError(f"{key}: {error.__cause__}") from error
+    except UserError as error:
+        raise UserError(f"{key}: {error}") from error
+    except (InstantiationException, TypeError, ValueError) as error:  # Hydra lets a constructor's own errors through
         cause = first_line(error.__cause__ or error)
         raise UserError(f"{name} could not be built ({cause}); check its name and its keys") from error
     if not isinstance(component, kind):

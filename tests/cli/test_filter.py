@@ -1,5 +1,6 @@
 import gzip
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,9 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import isogloss
 from isogloss.cli.filter import main
 from isogloss.corpora.corpus import find_corpora
-from isogloss.corpora.reading import ReadOptions
+from isogloss.corpora.reading import ReadOptions, open_pairs
+from isogloss.files import claim_outputs
+from isogloss.filtering.rules import Length
+from isogloss.filtering.screening import BATCH
+from isogloss.filtering.workers import WARM_UP
 
 GOOD = [
     ("The children are playing football in the field.", "Watoto wanacheza mpira wa miguu uwanjani."),
@@ -65,8 +71,6 @@ def test_rules_alone_give_a_verdict_for_each_pair_in_order(run_command):
 
 
 def test_the_ranking_is_the_ratio_margin_over_distinct_sentences(run_command, tiny_model):
-    import isogloss
-
     keys = (*KEYS, f"ckpt={tiny_model}", "precision=float32", "k=3", "overwrite=true")
     encode = isogloss.load(tiny_model, precision="float32").encode
     sources, targets = zip(*GOOD, strict=True)
@@ -135,8 +139,10 @@ def test_mined_pairs_keep_their_score_and_stay_training_data(run_command):
     write("mined.tsv", [("1.25", target, source) for source, target in GOOD])
     sidecar = {"format": 1, "columns": ["score", "source", "target"], "languages": ["swh", "eng"]}
     Path("mined.tsv.json").write_text(json.dumps(sidecar))
-    assert run_command(main, "pairs=mined.tsv", "out=clean.tsv.gz").code == 0
-    assert gzip.decompress(Path("clean.tsv.gz").read_bytes()).startswith(b"1.25\t")
+    assert run_command(main, "pairs=mined.tsv", "out=clean.tsv.gz", "scores=scores.tsv").code == 0
+    rows = [line.split("\t") for line in gzip.decompress(Path("clean.tsv.gz").read_bytes()).decode().split("\n")[:-1]]
+    assert {row[0] for row in rows} == {"1.25"}
+    assert [float(row[3]) for row in rows] == sorted(scores(), reverse=True)
     (corpus,) = find_corpora(Path("clean.tsv.gz"), ReadOptions()).towards("eng")
     assert (corpus.language, sorted(corpus)) == ("swh", sorted(GOOD))
 
@@ -162,6 +168,13 @@ def test_a_segment_with_a_line_break_stays_one_row(run_command):
         ("k=0", "k=0"),
         ("index=fast", "index=fast"),
         ("workers=0", "workers=0"),
+        ("out=clean.docx", "does not write"),
+        ("rules.mine._target_=nowhere.Rule", "rules.mine._target_=nowhere.Rule"),
+        ("rules.mine._target_=collections.Counter", "is not a Rule"),
+        ("rules.length.min_words=few", "min_words=few"),
+        ("rules.length.least=3", "least"),
+        ("min_words=300", "above max_words=250"),
+        ("rules.mine.limit=3", "names no class"),
     ],
 )
 def test_bad_input_gets_one_line_and_harms_no_file(run_command, change, message):
@@ -174,7 +187,85 @@ def test_bad_input_gets_one_line_and_harms_no_file(run_command, change, message)
     assert (rows_of("clean.tsv"), rows_of("crawl.tsv")) == ([("earlier work",)], PAIRS)
 
 
+@pytest.mark.slow
 def test_the_rules_need_no_torch():
     code = "import sys; from isogloss.cli.filter import main; main(); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, *KEYS], check=True, capture_output=True)
     assert len(rows_of("clean.tsv")) == len(GOOD)
+
+
+def test_the_library_call_returns_every_pairs_verdict_and_prints_nothing(capsys):
+    own = {"rules.short": Length(min_words=5, max_words=None), "rules.overlap": None}
+    result = isogloss.filter_file(pairs=Path("crawl.tsv"), languages=["eng", "swh"], out="clean.tsv", top=1, **own)
+    assert result.dropped == {"duplicate": 1, "length": 1, "imbalance": 1, "language": 1, "short": 5}
+    assert [PAIRS[number] for number in result.kept] == rows_of("clean.tsv")
+    assert result.passed.tolist() == np.flatnonzero(result.scores >= 0).tolist() == [0, 1]
+    assert json.loads(Path("clean.tsv.json").read_text())["settings"]["rules"]["short"]["min_words"] == 5
+    assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "parquet", "tmx"])
+def test_every_format_reads_back_unchanged_and_can_be_filtered_again(suffix):
+    awkward = [("=2*3 font six", "- Waaw, dëgg la"), ("@tous, bonjour", "+ Na ngeen def"), ("'=a", '"b"')]
+    Path("crawl.jsonl").write_text("".join(json.dumps({"fr": fr, "wo": wo}) + "\n" for fr, wo in awkward))
+    for pairs, out in (("crawl.jsonl", f"once.{suffix}"), (f"once.{suffix}", f"twice.{suffix}")):
+        isogloss.filter_file(pairs=pairs, out=out, rules="none")
+        Path(f"{out}.json").unlink()
+        found = open_pairs(out)
+        assert (found.languages, {pair[:2] for pair in found}) == (("fra", "wol"), set(awkward))
+
+
+def test_only_tsv_loses_the_tabs_and_line_ends_in_a_cell():
+    Path("crawl.csv").write_text('en,sw\n"Good\tmorning,\nfriend",Habari za asubuhi rafiki\n')
+    isogloss.filter_file(pairs="crawl.csv", out="clean.jsonl")
+    assert json.loads(Path("clean.jsonl").read_text())["source"] == "Good\tmorning,\nfriend"
+
+
+def test_a_second_command_with_the_same_out_is_refused(run_command):
+    with claim_outputs({"out": Path("clean.tsv")}):
+        result = run_command(main, *KEYS, "overwrite=true")
+    assert (result.code, list(Path().iterdir())) == (1, [Path("crawl.tsv")])
+    assert "another command is writing clean.tsv" in result.err
+
+
+COMMAND = (sys.executable, "-P", "-c", "from isogloss.cli.filter import main; main()")
+MANY = (WARM_UP + 2) * BATCH  # enough for workers to start
+
+
+@pytest.mark.slow
+def test_the_example_rule_runs_in_workers_from_the_command_line():
+    shutil.copy(Path(__file__).parents[2] / "examples" / "filter_rule.py", ".")
+    write("crawl.tsv", [(f"Room {n}", f"CHUMBA {n}" if n % 2 else f"Chumba {n}") for n in range(MANY)])
+    rule = "rules.shouting._target_=filter_rule.Shouting", "rules.shouting.max_share=0.4"
+    result = subprocess.run([*COMMAND, *KEYS, "rules=none", "workers=2", *rule], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert [rule for _, rule in rows_of("scores.tsv")] == ["", "shouting"] * (MANY // 2)
+    assert ["shouting", f"{MANY // 2:,}", "50.00"] in [line.split() for line in result.stdout.splitlines()]
+
+
+@pytest.mark.slow
+def test_a_script_without_a_main_guard_can_filter_a_large_file():
+    write("crawl.tsv", [(f"Room {n}", f"Chumba {n}") for n in range(MANY)])
+    script = "import isogloss\nprint(len(isogloss.filter_file(pairs='crawl.tsv', out='o.tsv', rules='none').kept))"
+    Path("script.py").write_text(script)
+    assert subprocess.run([sys.executable, "script.py"], capture_output=True, text=True).stdout == f"{MANY}\n"
+
+
+KILLER = """
+import os, signal
+from isogloss.filtering.rules import Duplicate
+
+class Killer(Duplicate):
+    def check_corpus(self, hashes):
+        os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@pytest.mark.slow
+def test_the_next_run_clears_what_a_killed_one_left(run_command):
+    Path("killer.py").write_text(KILLER)
+    keys = (*KEYS[:2], "out=results/clean.tsv")
+    assert subprocess.run([*COMMAND, *keys, "rules.killer._target_=killer.Killer"], capture_output=True).returncode < 0
+    assert any(Path("results").iterdir()) and not Path("results/clean.tsv").exists()
+    assert run_command(main, *keys).code == 0
+    assert sorted(path.name for path in Path("results").iterdir()) == ["clean.tsv", "clean.tsv.json"]

@@ -1,13 +1,17 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import isogloss
 from isogloss.corpora.corpus import find_corpora
-from isogloss.corpora.reading import ReadOptions
-from isogloss.corpora.sentence_file import read_sentences
-from isogloss.embeddings.sharded import embed_file
+from isogloss.corpora.reading import ReadOptions, open_pairs
+from isogloss.files import claim_outputs
+from tests.mining import toy
 from tests.mining.toy import NumberEncoder, write_lines
 
 pytest.importorskip("hydra")
@@ -27,8 +31,9 @@ def folder(tmp_path, monkeypatch):
 
 def prepare(swahili=SWAHILI, english=ENGLISH):
     for language, lines in (("sw", swahili), ("en", english)):
-        text = read_sentences(write_lines(Path(f"news.{language}"), lines))
-        embed_file(NumberEncoder(), text, Path(f"{language}.npy"))
+        toy.embed(
+            NumberEncoder(), write_lines(Path(f"news.{language}"), lines), Path(f"{language}.npy"), overwrite=True
+        )
 
 
 def rows():
@@ -116,6 +121,9 @@ def other_model():
         (str, ["overwrite=false"], "already exists"),
         (str, ["overwrite='false'"], "already exists"),
         (str, ["threshold=high"], "threshold=high"),
+        (str, ["out=pairs.docx"], "does not write"),
+        (str, ["out=pairs.tmx", "write_ids=true"], "not ids"),
+        (str, ["source_vectors=sw.npy", "dim=0"], "dim=0"),
         (str, ["languages=[swh]"], "two codes"),
     ],
 )
@@ -137,3 +145,70 @@ def test_embedding_first_equals_mining_text(run_command, tiny_model):
     from_vectors = rows()
     run_command(mine.main, f"ckpt={tiny_model}", *FILES[:2], "out=pairs.tsv", "threshold=null", "overwrite=true")
     assert rows() == from_vectors != []
+
+
+KEYS = dict(key.split("=") for key in FILES)
+
+
+def test_the_library_call_returns_the_pairs_and_prints_nothing(capsys):
+    result = isogloss.mine_files(**KEYS | {"out": Path("pairs.tsv")}, retrieval="fwd", languages=["swh", "zho_Hant"])
+    rows_found = zip(result.pairs.source, result.pairs.target, strict=True)
+    assert {(SWAHILI[source], ENGLISH[target]) for source, target in rows_found} == mined() == RIGHT
+    assert (len(result.candidates), result.threshold_from) == (200, "estimated")
+    assert open_pairs("pairs.tsv").languages == result.languages == ("swh", "zho_Hant")
+    assert capsys.readouterr() == ("", "")
+
+
+def test_embedding_is_a_library_call(tiny_model):
+    result = isogloss.embed_file(
+        ckpt=tiny_model, text="news.sw", out="new/sw.npy", dtype="float16", precision="float32"
+    )
+    assert (result.finished, (result.rows, result.width)) == (True, np.load(result.out).shape)
+    expected = isogloss.load(tiny_model, precision="float32").encode(SWAHILI)
+    np.testing.assert_allclose(np.load(result.out), expected, atol=1e-3)
+
+
+def test_vectors_that_were_cached_without_a_prompt_are_not_used_with_one(tiny_model):
+    keys = {"ckpt": tiny_model, "source": "news.sw", "target": "news.en", "threshold": None}
+    plain, prompted = (isogloss.mine_files(**keys, out=f"{n}.tsv", prompt=p) for n, p in enumerate([None, "the dog "]))
+    assert plain.pairs.score.tolist() != prompted.pairs.score.tolist()
+
+
+@pytest.mark.parametrize("suffix", ["tsv", "tsv.gz", "csv", "xlsx", "jsonl", "parquet", "tmx"])
+def test_every_format_reads_back_with_its_languages(suffix):
+    prepare([f"={line}" for line in SWAHILI])
+    out = isogloss.mine_files(**KEYS | {"out": f"pairs.{suffix}"}, languages=["wol", "fra"]).out
+    if "tsv" not in suffix:
+        Path(f"{out}.json").unlink()
+    pairs = open_pairs(out)
+    assert pairs.languages == ("wol", "fra")
+    assert {(pair.source, pair.target) for pair in pairs} == {(f"={source}", target) for source, target in RIGHT}
+
+
+def test_named_fields_say_where_each_sentence_is_from():
+    prepare(["", *SWAHILI])
+    isogloss.mine_files(**KEYS | {"out": "pairs.jsonl"})
+    records = [json.loads(line) for line in Path("pairs.jsonl").read_text().splitlines()]
+    places = ["source_document", "target_document", "source_line", "target_line"]
+    assert list(records[0])[:7] == ["score", "source", "target", *places]
+    assert len(records) == len(RIGHT) and records[0]["score"] > records[-1]["score"] > 1
+    for record in records:
+        for side in ("source", "target"):
+            assert Path(record[f"{side}_document"]).read_text().split("\n")[record[f"{side}_line"] - 1] == record[side]
+
+
+def test_a_second_command_with_the_same_out_is_refused(run_command):
+    with claim_outputs({"out": Path("pairs.tsv")}):
+        result = run_command(mine.main, *FILES, "overwrite=true")
+    assert (result.code, Path("pairs.tsv").exists()) == (1, False)
+    assert "another command is writing pairs.tsv" in result.err
+
+
+@pytest.mark.slow
+def test_the_file_is_written_though_nobody_reads_what_is_printed():
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    command = [sys.executable, "-c", "from isogloss.cli.mine import main; main()", *FILES]
+    result = subprocess.run(command, stdout=write_end, stderr=subprocess.PIPE)
+    os.close(write_end)
+    assert (result.returncode, result.stderr, mined()) == (0, b"", RIGHT)

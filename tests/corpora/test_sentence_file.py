@@ -32,9 +32,9 @@ def test_a_line_that_lacks_its_id_is_named(tmp_path):
         read_sentences(path)
 
 
-def test_a_table_gets_a_warning(tmp_path, capsys):
+def test_a_table_gets_a_warning(tmp_path, caplog):
     assert len(read_sentences(write_lines(tmp_path / "a", ["one\tmoja", "two\tmbili"]))) == 2
-    assert "looks like a table" in capsys.readouterr().err
+    assert "looks like a table" in caplog.text
 
 
 @pytest.mark.parametrize("layout", ["sw-{},{}", "{};{}", '"s{}","{}"'])

@@ -5,14 +5,18 @@ import numpy as np
 import pytest
 
 from isogloss.errors import UserError
-from isogloss.filtering.rules import MAX_CHARACTERS, PRESETS, RULES, Judge, Rules, choose_rules
+from isogloss.filtering.checking import check_batch
+from isogloss.filtering.presets import preset_rules
+from isogloss.filtering.rule import MAX_CHARACTERS, Rule, Verdicts
+
+PRESETS = {name: preset_rules(name).rules for name in ("default", "paper", "none")}
 
 ENGLISH = "The children are playing football in the field."
 SWAHILI = "Watoto wanacheza mpira wa miguu uwanjani."
 
 
 def rule(source, target, rules=PRESETS["default"], languages=("eng", "swh")):
-    return RULES[Judge(rules, languages)([source], [target]).verdicts[0]]
+    return ["", *rules][check_batch(rules, languages, [source], [target]).dropped_by[0]]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +41,7 @@ def test_presets(source, target, default, paper):
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
-@pytest.mark.parametrize("language", ["pam", "pcm", None])
+@pytest.mark.parametrize("language", ["pam", "pcm", "hin_Latn", "kmr", None])
 def test_an_unknown_language_is_never_dropped_for_that(language, preset):
     assert rule(ENGLISH, SWAHILI, PRESETS[preset], ("eng", language)) == ""
 
@@ -54,20 +58,66 @@ def test_an_endless_line_is_too_long_under_any_rules():
 
 def test_other_numbers_cost_more_than_spelled_out_ones():
     targets = ["Nina vitabu 3.", "Nina vitabu vitatu.", "Nina vitabu 7."]
-    assert Judge(Rules(), ("eng", "swh"))(["I have 3 books."] * 3, targets).agreement.tolist() == [1, 0.75, 0.5]
+    found = check_batch(PRESETS["default"], ("eng", "swh"), ["I have 3 books."] * 3, targets)
+    assert found.agreement.tolist() == [1, 0.75, 0.5]
 
 
 @pytest.mark.parametrize(
     "change",
-    [{"min_words": -1}, {"max_words": 2.5}, {"max_overlap": 50}, {"check_language": "eng"}, {"min_words": 300}],
+    [
+        {"min_words": -1},
+        {"max_words": 2.5},
+        {"max_overlap": 50},
+        {"check_language": "eng"},
+        {"min_words": 300},
+        {"max_words": 0},
+        {"max_overlap": True},
+    ],
 )
 def test_a_bad_setting_is_named(change):
     with pytest.raises(UserError, match=f"{next(iter(change))}="):
-        choose_rules(**change)
+        preset_rules(**change)
+
+
+@pytest.mark.parametrize(
+    ("preset", "change", "expected"),
+    [
+        ("none", {"max_overlap": 1}, "overlap"),
+        ("none", {"check_language": True}, "language"),
+        ("none", {"min_words": 9}, "length"),
+        ("default", {"max_overlap": None}, "overlap"),
+        ("default", {"max_overlap": False}, "language"),
+        ("paper", {"max_overlap": "off", "check_language": "false"}, ""),
+    ],
+)
+def test_a_key_turns_a_presets_rule_on_or_off(preset, change, expected):
+    assert rule(ENGLISH, ENGLISH, preset_rules(preset, **change).rules) == expected
+
+
+class Gives(Rule):
+    def __init__(self, verdicts):
+        self.verdicts = verdicts
+
+    def check(self, pairs):
+        return self.verdicts
+
+
+def test_a_rule_can_mark_down_the_pairs_that_it_keeps():
+    rules = {"mine": Gives(Verdicts(np.array([True, False]), weights=np.array([1, 0.5])))}
+    found = check_batch(rules, (None, None), [ENGLISH] * 2, [SWAHILI] * 2)
+    assert (found.dropped_by.tolist(), found.agreement.tolist()) == ([1, 0], [1, 0.5])
+
+
+@pytest.mark.parametrize(
+    "verdicts", [None, np.ones(2, bool), Verdicts(True), Verdicts([0, 1]), Verdicts([True, False], weights=np.nan)]
+)
+def test_a_rule_that_gives_something_else_is_named(verdicts):
+    with pytest.raises(UserError, match=r"rules\.mine gave"):
+        check_batch({"mine": Gives(verdicts)}, (None, None), [ENGLISH] * 2, [SWAHILI] * 2)
 
 
 def share_kept(sources, targets, language):
-    return np.mean(Judge(Rules(), ("eng", language))(sources, targets).verdicts == 0)
+    return np.mean(check_batch(PRESETS["default"], ("eng", language), sources, targets).dropped_by == 0)
 
 
 def test_default_rules_keep_real_training_pairs(data_dir):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from isogloss.corpora.reading import ReadOptions, open_pairs
+from isogloss.embeddings import encoding
 from isogloss.errors import UserError
 from isogloss.filtering import scoring
-from isogloss.filtering.pipeline import filter_pairs
-from isogloss.filtering.rules import PRESETS
+from isogloss.filtering.filter import filter_pairs
+from isogloss.filtering.presets import preset_rules
 from isogloss.filtering.selection import Selection
 from isogloss.search.approximate import LEAST_KEYS
 
@@ -34,13 +35,14 @@ SHIFTED = [f"source {word}\ttarget {other}" for word, other in pairwise(WORDS)]
 
 def run(folder, encoder, index="auto", **options):
     pairs = open_pairs(folder / "pairs.tsv", ReadOptions(columns=[1, 2]))
-    scorer = scoring.Scorer(encoder, index=index)
-    return filter_pairs(pairs, folder / "out.tsv", rules=PRESETS["default"], scorer=scorer, **options)
+    scorer = scoring.MarginScorer(encoder, index=index)
+    return filter_pairs(pairs, folder / "out.tsv", rules=preset_rules(), scorer=scorer, **options)
 
 
 @pytest.mark.parametrize("chunk", [5, 4096])
 def test_translations_outrank_misalignments_and_each_sentence_is_embedded_once(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(scoring, "_CHUNK", chunk)
+    monkeypatch.setattr(scoring, "_BLOCK", chunk)
+    monkeypatch.setattr(encoding, "PART", chunk + 2)
     lines = np.random.default_rng(0).permutation(RIGHT + SHIFTED + RIGHT + ["a copy\ta copy"])
     (tmp_path / "pairs.tsv").write_text("\n".join(lines))
     encoder = ToyEncoder()
@@ -61,7 +63,9 @@ def test_a_file_that_changes_between_passes_is_refused_and_nothing_is_left(tmp_p
     assert [path.name for path in tmp_path.iterdir()] == ["pairs.tsv"]
 
 
-def test_approximate_search_gives_nearly_the_same_scores(tmp_path, capsys):
+@pytest.mark.slow
+def test_approximate_search_gives_nearly_the_same_scores(tmp_path, caplog):
+    caplog.set_level("INFO", "isogloss")
     pytest.importorskip("faiss")
     words = map("".join, product("abcdefghijklmnopqrstuvwxyz", repeat=3))
     (tmp_path / "pairs.tsv").write_text("".join(f"source {w}\ttarget {w}\n" for w in islice(words, LEAST_KEYS)))
@@ -69,4 +73,4 @@ def test_approximate_search_gives_nearly_the_same_scores(tmp_path, capsys):
         run(tmp_path, ToyEncoder(), index, selection=Selection()) for index in ("exact", "approximate")
     )
     assert approximate.scores == pytest.approx(exact.scores, rel=0.1)
-    assert capsys.readouterr().out.count("Approximate search found") == 1
+    assert caplog.text.count("Approximate search found") == 1

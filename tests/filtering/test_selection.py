@@ -22,10 +22,10 @@ WORDS = np.array([1, 4, 6, 2, 1], np.uint16)
     ],
 )
 def test_limits(limits, rows):
-    assert Selection(**limits).apply(SCORES, WORDS).tolist() == rows
+    assert Selection(**limits).select(SCORES, WORDS).tolist() == rows
 
 
 @pytest.mark.parametrize("limits", [{"top": 0}, {"top": 0.5}, {"words": "many"}, {"threshold": float("nan")}])
 def test_a_bad_limit_is_named(limits):
     with pytest.raises(UserError, match=f"{next(iter(limits))}="):
-        Selection(**limits)
+        Selection.checked(limits)

@@ -4,6 +4,10 @@ import re
 
 import numpy as np
 
+from isogloss.corpora.sentence_file import read_sentences
+from isogloss.distributed import ALONE
+from isogloss.embeddings.sharded import ShardedOutput
+
 
 class NumberEncoder:
     name, fingerprint, arithmetic, device, width = "numbers", "0", "float32", "cpu", 48
@@ -20,6 +24,12 @@ class NumberEncoder:
 
     def _draw(self, seed):
         return np.random.default_rng(seed).standard_normal(self.width)
+
+
+def embed(encoder, path, out, *, dtype="float32", rank=ALONE, overwrite=False):
+    output = ShardedOutput(out, read_sentences(path), model=encoder.name, overwrite=overwrite, rank=rank)
+    with output.claimed():
+        return output.write(encoder, dtype)
 
 
 def write_lines(path, lines):

@@ -1,14 +1,8 @@
 """isogloss-embed: a vector for each line of a file."""
 
-import logging
-import os
-from pathlib import Path
 from typing import Any
 
-from isogloss.cli.runner import run
-from isogloss.errors import UserError, check_choice
-
-logger = logging.getLogger(__name__)
+from isogloss.cli.runner import overridden_keys, run
 
 USAGE = """\
 Write a unit vector for each line of a file. After an interruption, run the same command again to go on.
@@ -20,48 +14,20 @@ Write a unit vector for each line of a file. After an interruption, run the same
   out=    a .npy file; overwrite=true replaces it
   dtype=  float32 (default) or float16
 
-Under torchrun or srun, the ranks share the work. Also ids=, device=, precision=. See docs/mining.md.
+Under torchrun or srun, the ranks share the work. Also ids=, device=, precision=, prompt=. See docs/mining.md.
 """
 
 
 def main() -> None:
-    run("embed", embed, usage=USAGE, text_keys=("ckpt", "text", "out"))
+    run("embed", _embed, usage=USAGE, text_keys=("ckpt", "text", "out", "prompt"))
 
 
-def embed(config: dict[str, Any]) -> None:
-    from isogloss.corpora.sentence_file import read_sentences
-    from isogloss.distributed import launched_rank
-    from isogloss.embeddings.sharded import embed_file
-    from isogloss.embeddings.vector_file import DTYPES, read_record
-    from isogloss.encoders.locate import check_model, locate
-    from isogloss.mining.sides import check_outputs
+def _embed(config: dict[str, Any]) -> None:
+    from isogloss.cli.console import say
+    from isogloss.pipelines.embed import EmbedSettings, embed_file
 
-    path, out, rank = Path(config["text"]).expanduser(), Path(config["out"]).expanduser(), launched_rank()
-    check_choice("dtype", config["dtype"], DTYPES)
-    if out.suffix != ".npy":
-        raise UserError(f"out={out} would be a NumPy file; give it a name that ends in .npy")
-    locate(config["ckpt"])
-    check_outputs(out, [path], overwrite=config["overwrite"] or rank.total > 1)
-    text = read_sentences(path, ids=config["ids"], encoding=config["encoding"])
-    # A rank that starts late may find the file that the others have just finished.
-    record = read_record(out) if rank.total > 1 and not config["overwrite"] else None
-    if record and out.exists() and (record.text_hash, record.model) == (text.digest, config["ckpt"]):
-        logger.info(f"{out} already holds the vectors of {path}; add overwrite=true to make them again")
-        return
-    check_outputs(out, [path], overwrite=config["overwrite"])
-    check_model(config["ckpt"])
-    if "SLURM_LOCALID" in os.environ:  # so that each of a node's tasks takes its own GPU
-        os.environ.setdefault("LOCAL_RANK", os.environ["SLURM_LOCALID"])
-
-    from isogloss.encoders.loading import load
-
-    encoder = load(config["ckpt"], **{key: config[key] for key in ("device", "precision", "trust_remote_code")})
-    finished = embed_file(encoder, text, out, dtype=config["dtype"], rank=rank)
-    if encoder.sentences_cut:
-        logger.warning(
-            f"{encoder.sentences_cut:,} lines were longer than the model reads, and were cut; split them into sentences"
-        )
-    if finished:
-        logger.info(f"Wrote {len(text):,} vectors of {encoder.width} numbers to {out}")
+    result = embed_file(EmbedSettings.from_config(config, overridden_keys()))
+    if result.finished:
+        say(f"Wrote {result.rows:,} vectors of {result.width} numbers to {result.out}")
     else:
-        logger.info(f"Rank {rank.number} of {rank.total} has done its share. The last rank to finish writes {out}")
+        say(f"The first rank has done its share. The last to finish writes {result.out}")

@@ -12,3 +12,4 @@ dtype: float32 # or float16, for half the disk
 device: auto
 precision: auto
 trust_remote_code: false
+prompt: null

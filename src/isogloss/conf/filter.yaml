@@ -1,10 +1,6 @@
-defaults: [common/hydra, _self_]
+defaults: [common/hydra, common/reading, _self_, rules: default]  # or paper, or none
 
 pairs: ???
-languages: null  # the source's and the target's, where the file does not say
-columns: null
-encoding: null
-
 out: ???
 scores: null  # a file of `score TAB rule`, a row for each pair read
 overwrite: false
@@ -14,8 +10,7 @@ top: null
 words: null  # on the source side
 threshold: null
 
-rules: default  # default, paper or none
-# These change the preset: null leaves a rule as it is there, and false turns it off.
+# These change the preset in rules/: null leaves a rule as it is there, and false turns it off.
 drop_duplicates: null
 min_words: null
 max_words: null
@@ -31,3 +26,4 @@ recall: 0.95  # that approximate search tunes itself to
 device: auto
 precision: auto
 trust_remote_code: false
+prompt: null

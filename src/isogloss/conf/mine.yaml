@@ -28,3 +28,4 @@ dtype: float32 # and their type
 device: auto
 precision: auto
 trust_remote_code: false
+prompt: null

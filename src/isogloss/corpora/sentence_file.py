@@ -13,6 +13,7 @@ import numpy as np
 import xxhash
 
 from isogloss.arrays import first_occurrences
+from isogloss.corpora.encodings import Encodings
 from isogloss.corpora.hashing import sentence_hash
 from isogloss.corpora.naming import side_of
 from isogloss.corpora.options import ReadOptions
@@ -31,7 +32,7 @@ BLANK = sentence_hash("")
 @dataclass(frozen=True, eq=False)
 class SentenceFile:
     path: Path
-    encoding: str | None
+    encoding: Encodings
     ids: dict[str, int] | None  # each id's row
     hashes: np.ndarray  # of each row's sentence
     wordings: np.ndarray  # the same, but for case, spacing and punctuation
@@ -64,7 +65,7 @@ class SentenceFile:
         return [found[row] for row in rows.tolist()]
 
 
-def read_sentences(path: Path, *, ids: bool | Literal["auto"] = "auto", encoding: str | None = None) -> SentenceFile:
+def read_sentences(path: Path, *, ids: bool | Literal["auto"] = "auto", encoding: Encodings = None) -> SentenceFile:
     """Check a whole file. With `ids="auto"`, it has ids if most of its first lines start with one."""
     has_ids = _mostly(read_lines(path, encoding=encoding), _STARTS_WITH_ID.match) if ids == "auto" else bool(ids)
     if ids == "auto" and not has_ids and _mostly(read_lines(path, encoding=encoding), _ID_THEN_COMMA.match):

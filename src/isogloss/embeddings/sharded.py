@@ -1,83 +1,94 @@
-"""Embedding a file in parts, so that the work streams, survives an interruption and divides among processes."""
+"""A file of vectors that one or several ranks make together, and that survives an interruption.
+
+The ranks fill one table in a hidden folder beside the file, and share nothing else. Whichever finds it complete moves
+it into place, so none waits for another, and they need not even run at the same time.
+"""
 
 import logging
 import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from filelock import FileLock
-
 from isogloss.corpora.sentence_file import SentenceFile
+from isogloss.corpora.sidecar import with_sidecars
 from isogloss.distributed import ALONE, Rank
-from isogloss.embeddings.vector_file import VectorRecord, read_record
-from isogloss.files import digest, whole_file
-from isogloss.progress import progress
-
-logger = logging.getLogger(__name__)
+from isogloss.embeddings.encoding import fill_table
+from isogloss.embeddings.table import VectorTable
+from isogloss.embeddings.vector_file import VectorRecord, VectorType, read_record, sound_record
+from isogloss.errors import UserError
+from isogloss.files import claim_outputs, digest, whole_file, write_json
+from isogloss.files.scratch import locked, real_path
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
 
-PART = 4096  # lines; the most work that an interruption loses
+logger = logging.getLogger(__name__)
 
 
-def embed_file(
-    encoder: "Encoder", text: SentenceFile, out: Path, *, dtype: str = "float32", rank: Rank = ALONE
-) -> bool:
-    """Write a row to `out` for each line of `text`. Returns False if other ranks have yet to do their parts.
+class ShardedOutput:
+    """The vectors of `text` by the model called `model`, to be written to `out`."""
 
-    Ranks share nothing but the folder of `out`. Whichever finishes last joins the parts.
-    """
-    record = VectorRecord(len(text), encoder.width, dtype, text.digest, encoder.name, encoder.fingerprint)
-    work = out.with_name(f".parts-{out.name}")
-    plan = digest(record.text_hash, record.fingerprint, dtype, PART)
-    parts = [work / f"{plan}-{number}" for number in range(-(-len(text) // PART))]
-    ours = parts[rank.number :: rank.total]
-    # With several ranks, one that starts late may find that the others have finished without it.
-    if not ours or (rank.total > 1 and not work.exists() and holds(out, record)):
-        return holds(out, record)
-    _embed_parts(encoder, text, parts, {part for part in ours if not part.exists()}, dtype=dtype)
+    def __init__(self, out: Path, text: SentenceFile, *, model: str, overwrite: bool, rank: Rank = ALONE) -> None:
+        self.out, self.text, self.model, self.overwrite, self.rank = out, text, model, overwrite, rank
+        real = real_path(out)
+        self._folder = real.with_name(f".parts-{real.name}")
 
-    lock = out.with_name(f".lock-{out.name}")
-    with FileLock(lock):
-        if all(part.exists() for part in parts):
-            _join(parts, out, record)
-            shutil.rmtree(work, ignore_errors=True)
-        finished = not work.exists()
-    if finished:
-        lock.unlink(missing_ok=True)
-    return finished
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Refuse an `out` that can't be written, or that another command is making. Each rank claims its own share."""
+        with locked(self._folder) if self.rank.total > 1 else nullcontext(), self._claim_output():
+            pass
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(Path(f"{self._folder}-{self.rank.number}"), timeout=0.5))
+            except TimeoutError:
+                raise UserError(f"another command is writing {self.out}; wait for it, or choose another out=") from None
+            yield
 
+    def write(self, encoder: "Encoder", dtype: VectorType = "float32") -> bool:
+        """Embed this rank's share. Returns whether `out` is now finished, or waits for other ranks."""
+        record = VectorRecord.of(encoder, self.text, dtype)
+        path = self._folder / f"{digest(record.text_hash, record.fingerprint, record.arithmetic, dtype)}.npy"
+        with locked(self._folder):
+            # A rank that starts late may find that the others have finished without it.
+            if self.rank.total > 1 and not path.exists() and self._holds(record):
+                return True
+            if not path.exists() and any(self._folder.glob("*.npy")):
+                logger.info(f"{self.out} was begun with another text, model or precision, so it starts again.")
+            table = VectorTable(path, rows=record.rows, width=record.width, dtype=dtype)
+        fill_table(table, encoder, self.text, name=self.text.path.name, rank=self.rank)
+        table.close()
+        with locked(self._folder):
+            if path.exists():
+                table = VectorTable(path, rows=record.rows, width=record.width, dtype=dtype)
+                if not table.is_complete():
+                    return False
+                self._publish(table, record)
+            elif not self._holds(record):
+                raise UserError(f"{self._folder} was removed while it was being written; run the command again")
+        return True
 
-def holds(path: Path, record: VectorRecord) -> bool:
-    """Whether `path` has the vectors that `record` describes, under whatever name the model went by."""
-    found = read_record(path) if path.is_file() else None
-    return found is not None and replace(found, model=record.model) == record
+    def _claim_output(self) -> AbstractContextManager[None]:
+        """Ranks can't tell a file that their own job has just finished from an older one of the same text and model
+        name. So they accept such a file, and make it again if its weights or precision differ."""
+        found = read_record(self.out) if self.rank.total > 1 and not self.overwrite else None
+        is_ours = found is not None and (found.text_hash, found.model) == (self.text.digest, self.model)
+        outputs = {"out": with_sidecars(self.out)}
+        return claim_outputs(outputs, inputs=with_sidecars(self.text.path), overwrite=self.overwrite or is_ours)
 
+    def _holds(self, record: VectorRecord) -> bool:
+        """Whether `out` has the vectors that `record` describes, under whatever name the model went by."""
+        found = sound_record(self.out)
+        return found is not None and replace(found, model=record.model) == record
 
-def _embed_parts(encoder: "Encoder", text: SentenceFile, parts: list[Path], wanted: set[Path], *, dtype: str) -> None:
-    if done := sum(part.exists() for part in parts):
-        logger.info(f"{text.path}: {done:,} of {len(parts):,} parts are already embedded")
-    total = sum(min(PART, len(text) - number * PART) for number, part in enumerate(parts) if part in wanted)
-    lines = iter(text)
-    with progress(f"embedding {text.path.name}", total=total, unit="lines") as bar:
-        for part in parts:
-            sentences = list(islice(lines, PART))
-            if part in wanted:
-                vectors = encoder.encode(sentences).astype(dtype)
-                with whole_file(part) as scratch:
-                    scratch.write_bytes(vectors.tobytes())
-                bar.update(len(sentences))
-
-
-def _join(parts: list[Path], out: Path, record: VectorRecord) -> None:
-    shape = record.rows, record.width
-    with whole_file(out) as scratch:
-        with scratch.open("wb") as file:
-            header = {"descr": np.dtype(record.dtype).str, "fortran_order": False, "shape": shape}
-            np.lib.format.write_array_header_1_0(file, header)
-            file.writelines(part.read_bytes() for part in parts)
-        record.write(out)
+    def _publish(self, table: VectorTable, record: VectorRecord) -> None:
+        with self._claim_output(), ExitStack() as stack:
+            # The vectors take their name first, so that a new record never vouches for old ones.
+            *sidecars, vectors = [stack.enter_context(whole_file(each)) for each in reversed(with_sidecars(self.out))]
+            for sidecar in sidecars:
+                write_json(sidecar, record.as_json())
+            table.move_to(vectors)
+        shutil.rmtree(self._folder, ignore_errors=True)

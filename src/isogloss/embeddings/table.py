@@ -9,9 +9,11 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import DTypeLike
 
-from isogloss.arrays import row_hashes
+from isogloss.arrays import row_blocks, row_hashes
 from isogloss.embeddings.mapped import MappedArray
 from isogloss.files import cache_dir
+
+_ROWS_CHECKED_AT_ONCE = 4096
 
 
 class VectorTable:
@@ -44,6 +46,10 @@ class VectorTable:
         """Which of `rows` have been written, and are still sound."""
         return self._read(rows)[1]
 
+    def is_complete(self) -> bool:
+        blocks = row_blocks(self.rows, _ROWS_CHECKED_AT_ONCE)
+        return bool(self._checksums[:].all()) and all(self.has(np.r_[block]).all() for block in blocks)
+
     def write(self, rows: np.ndarray, vectors: np.ndarray) -> None:
         with self._lock():  # on a network file system, this keeps two machines from writing one page at a time
             self._write(rows, vectors)
@@ -66,6 +72,13 @@ class VectorTable:
     def close(self) -> None:
         """Unmap the files. Windows cannot move or delete them until then."""
         del self._vectors, self._checksums
+
+    def move_to(self, path: Path) -> None:
+        """Make a complete table a plain .npy file, on the same disk."""
+        self.close()
+        with self.path.open("rb+") as file:
+            os.fsync(file.fileno())  # the slow step comes while an interruption would still find the table
+        self.path.replace(path)
 
     def _lock(self) -> FileLock:
         return FileLock(f"{self.path}.lock")

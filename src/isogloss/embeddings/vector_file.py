@@ -9,7 +9,7 @@ import numpy as np
 from isogloss.corpora.sentence_file import SentenceFile
 from isogloss.corpora.sidecar import sidecar_path
 from isogloss.errors import UserError, first_line
-from isogloss.files import read_json, write_json
+from isogloss.files import read_json
 from isogloss.migration import released_fingerprint
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 _LATER_FIELDS = ("arithmetic", "released_fingerprint")
-DTYPES = ("float32", "float16")
 
 type VectorType = Literal["float32", "float16"]
 
@@ -44,8 +43,8 @@ class VectorRecord:
     def fingerprints(self) -> set[str]:
         return {self.fingerprint, self.released_fingerprint or self.fingerprint}
 
-    def write(self, vectors: Path) -> None:
-        write_json(sidecar_path(vectors), {"format": FORMAT, **asdict(self)})
+    def as_json(self) -> dict[str, object]:
+        return {"format": FORMAT, **asdict(self)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +80,14 @@ def read_record(vectors: Path) -> VectorRecord | None:
     if content.pop("format", None) != FORMAT or {*content, *_LATER_FIELDS} != {*VectorRecord.__dataclass_fields__}:
         raise UserError(f"{file} is not a record that this version can read; embed the text again")
     return VectorRecord(**content)
+
+
+def sound_record(vectors: Path) -> VectorRecord | None:
+    """The record of a file of vectors, if it has one and is whole."""
+    try:
+        return open_vectors(vectors).record
+    except UserError:
+        return None
 
 
 def open_vectors(path: Path, *, dim: int | None = None, dtype: VectorType = "float32") -> VectorFile:

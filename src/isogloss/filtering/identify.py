@@ -1,12 +1,12 @@
 """Whether a sentence is in the language that it should be in, by CLD2."""
 
 from collections import Counter
+from functools import cache
 
 import pycld2
 import regex
-from langcodes import Language
 
-from isogloss.corpora.languages import find_language
+from isogloss.corpora.languages import base_language, find_language, script_of
 
 RIGHT, DOUBTFUL, WRONG = range(3)
 SHORT = 25
@@ -15,6 +15,23 @@ OPENING = 48
 """A sentence whose first characters are plainly in the right language has a part that is: the rest goes unread."""
 
 _KNOWN = sorted({code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES} - {"zh-Hant"})
+# CLD2 knows a language in its usual script alone, except for these. In any other, every sentence would look foreign.
+_SCRIPTS = {
+    "kk": {"Cyrl", "Arab"},
+    "ks": {"Arab", "Deva"},
+    "ku": {"Arab"},
+    "ky": {"Cyrl", "Arab"},
+    "mn": {"Cyrl", "Mong"},
+    "ro": {"Latn", "Cyrl"},
+    "sr": {"Cyrl", "Latn"},
+    "tk": {"Latn", "Cyrl"},
+    "tt": {"Cyrl", "Latn"},
+    "ug": {"Arab", "Cyrl"},
+    "uz": {"Latn", "Cyrl", "Arab"},
+    "zh": {"Hans", "Hant", "Hani"},
+}
+# CLD2 counts Traditional Chinese as another language, and a hint of either kind makes it take the other for Japanese.
+_VARIANTS = {"zh": ("zh", "zh-Hant")}
 # Close relatives, which CLD2 confuses at any length.
 _RELATIVES = [
     {"af", "nl", "fy"},
@@ -36,6 +53,7 @@ _RELATIVES = [
 # ISO 15924 codes that stand for a mixture or a variant, and so are not Unicode scripts.
 _MIXED_SCRIPTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hiragana", "Katakana"], "Kore": ["Hangul", "Han"]}
 _NAME = regex.compile(r"\b\p{Lu}\w+")
+_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 # CLD2 refuses text that holds any of these.
 _UNREADABLE = regex.compile(r"[\p{Cc}\p{Noncharacter_Code_Point}]")
 
@@ -44,8 +62,16 @@ def knows(language: str) -> bool:
     """
     >>> knows("swh"), knows("pam")
     (True, False)
+    >>> knows("tat_Latn"), knows("hin_Latn")
+    (True, False)
     """
-    return find_language(language, _KNOWN) is not None
+    return _cld2_code(language) is not None
+
+
+@cache
+def _cld2_code(language: str) -> str | None:
+    code = find_language(base_language(language), _KNOWN)
+    return code if code and script_of(language) in _SCRIPTS.get(code, {script_of(code)}) else None
 
 
 class Identifier:
@@ -61,12 +87,12 @@ class Identifier:
     """
 
     def __init__(self, language: str, *, cautious: bool) -> None:
-        self.code = find_language(language, _KNOWN) or language
+        self.code = _cld2_code(language) or language
         self.check = self._check_cautiously if cautious else self._check_first_guess
         self.found_instead: Counter[str] = Counter()
-        self._accepted = {self.code, f"{self.code}-Hant"}
+        script = script_of(language)
+        self._accepted = sorted(_VARIANTS.get(self.code, [self.code]), key=lambda code: not code.endswith(script))
         self._relatives = {code for group in _RELATIVES if self.code in group for code in group}
-        script = Language.get(self.code).maximize().script or "Latn"
         usual = "".join(rf"\p{{Script_Extensions={name}}}" for name in _MIXED_SCRIPTS.get(script, [script]))
         self._foreign_letter = regex.compile(rf"[^\P{{L}}{usual}]")
         # A language in one of these scripts is often written in another too: Tatar, Serbian, Kurdish, Sanskrit.
@@ -84,16 +110,19 @@ class Identifier:
         try:
             if len(sentence) > OPENING and self._opens_rightly(sentence):
                 return RIGHT
-            is_sure, _, guesses = pycld2.detect(sentence, isPlainText=True, hintLanguage=self.code)
+            for hint in self._accepted:
+                is_sure, _, guesses = pycld2.detect(sentence, isPlainText=True, hintLanguage=hint)
+                if guesses[0][1] in self._accepted or any(guess[1] in self._accepted for guess in guesses):
+                    return RIGHT
         except pycld2.error:
             return self._check_readable(sentence, partner)
-        if guesses[0][1] in self._accepted or any(guess[1] in self._accepted for guess in guesses):
-            return RIGHT
         if not is_sure and not self._lacks_its_script(sentence):
             return RIGHT
         name, code = guesses[0][:2]
         if code in self._relatives or (len(sentence) < SHORT and not self._foreign_letter.search(sentence)):
             return DOUBTFUL
+        if (self.code, code) == ("zh", "ja") and not _KANA.search(sentence):
+            return DOUBTFUL  # a Japanese sentence would have some
         if partner:
             names = set(_NAME.findall(partner))
             rest = _NAME.sub(lambda name: "" if name[0] in names else name[0], sentence)

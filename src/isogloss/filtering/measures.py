@@ -12,6 +12,8 @@ import regex
 SPACE, OTHER, DIGIT, LETTER, UNSPACED = range(1, 6)
 LETTERS_PER_WORD = 4.0
 """In a script without spaces, this many letters' worth of text counts as a word."""
+LENGTH_SMOOTHING = 10
+"""Letters added to both sides before their lengths are compared: "Yes" may well become ten letters."""
 
 # How many Latin letters a character is worth, and whether its script goes without spaces. The first match counts.
 # Line_Break=SA is Unicode's class for Thai, Lao, Khmer, Burmese and their relatives.
@@ -39,6 +41,11 @@ class Measures:
     """(pairs,): the share of both sides' words that occur on the other side too, case and digits aside."""
     unmatched_digits: np.ndarray
     """(2, pairs): how many of the digits 1 to 9 the other side lacks. Order, zeros and separators vary by locale."""
+
+    @property
+    def whole_words(self) -> np.ndarray:
+        """`words`, rounded. Punctuation alone is no word, though spaces may set it apart."""
+        return np.where(self.letters > 0, self.words.round(), 0)
 
 
 def describe(character: str) -> tuple[int, float, int]:

@@ -11,8 +11,8 @@ from isogloss.corpora.writers.tsv import tsv_rows
 from isogloss.encoders.locate import check_model
 from isogloss.errors import UnreachableError, UserError
 from isogloss.files import cache_dir, scratch_folder
-from isogloss.filtering.pipeline import filter_pairs
-from isogloss.filtering.rules import Rules
+from isogloss.filtering.filter import filter_pairs
+from isogloss.filtering.presets import preset_rules
 from isogloss.filtering.selection import Selection
 
 if TYPE_CHECKING:
@@ -35,14 +35,17 @@ def filter_mined(corpus: Corpus, human: Sequence[Corpus] = (), *, model: str = M
     if _accuracy(encoder, human) < MIN_ACCURACY:
         raise UserError(f"it is mined, and {model} does not read {language} well enough to filter it")
 
-    from isogloss.filtering.scoring import Scorer
+    from isogloss.filtering.scoring import MarginScorer
 
     with scratch_folder(cache_dir() / corpus.name) as folder:
         out, selection = folder / "kept.tsv", Selection(threshold=THRESHOLD)
-        outcome = filter_pairs(corpus.pairs, out, rules=Rules(), selection=selection, scorer=Scorer(encoder))
-        logger.info(f"{outcome.kept:,} of its first {outcome.read:,} pairs pass.")
-        if not outcome.kept:
-            raise UserError(f"it is mined, and none of its first {outcome.read:,} pairs pass the filter")
+        outcome = filter_pairs(
+            corpus.pairs, out, rules=preset_rules(), selection=selection, scorer=MarginScorer(encoder)
+        )
+        kept, read = len(outcome.kept), len(outcome.scores)
+        logger.info(f"{kept:,} of its first {read:,} pairs pass.")
+        if not kept:
+            raise UserError(f"it is mined, and none of its first {read:,} pairs pass the filter")
         with out.open(encoding="utf-8", newline="\n") as lines:
             return iter([(source, target) for source, target in tsv_rows(lines)])
 

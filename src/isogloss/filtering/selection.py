@@ -1,31 +1,24 @@
 """Which of the scored pairs to keep."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field, PositiveInt
 
-from isogloss.errors import check_number
+from isogloss.settings import Settings
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Settings):
     """Limits on the best pairs. All that are given apply."""
 
-    top: int | None = None
-    words: int | None = None
-    threshold: float | None = None
+    top: PositiveInt | None = None
+    words: PositiveInt | None = None
+    threshold: Annotated[float, Field(ge=0)] | None = None
 
-    def __post_init__(self) -> None:
-        for key, limit in (("top", self.top), ("words", self.words)):
-            if limit is not None:
-                check_number(key, limit, low=1, whole=True)
-        if self.threshold is not None:
-            check_number("threshold", self.threshold, low=0)
-
-    def apply(self, scores: np.ndarray, words: np.ndarray) -> np.ndarray:
+    def select(self, scores: np.ndarray, words: np.ndarray) -> np.ndarray:
         """The rows kept, best first, with ties in their input order.
 
-        >>> Selection(words=10).apply(np.array([0.5, 0.9, 0.7]), words=np.array([1, 6, 4])).tolist()
+        >>> Selection(words=10).select(np.array([0.5, 0.9, 0.7]), words=np.array([1, 6, 4])).tolist()
         [1, 2]
         """
         order = np.argsort(-scores, kind="stable")[: self.top]
@@ -34,3 +27,6 @@ class Selection:
         if self.words is not None:
             order = order[np.cumsum(words[order], dtype=np.int64) <= self.words]
         return order
+
+    def description(self) -> dict[str, object]:
+        return self.model_dump(include=set(Selection.model_fields))

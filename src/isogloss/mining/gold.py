@@ -1,7 +1,9 @@
 """Mined pairs set against pairs that are known to be right. A pair is judged by its text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,17 @@ from isogloss.corpora.text import read_lines
 from isogloss.errors import UserError
 from isogloss.mining.retrieval import MinedPairs
 from isogloss.mining.threshold import best_cut
+
+
+class OperatingPoint(NamedTuple):
+    """What one threshold gives. The measures are from 0 to 100."""
+
+    threshold: float
+    pairs: int
+    precision: float
+    recall: float
+    f1: float
+    name: str
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,14 @@ class Gold:
 
     def best_threshold(self, pairs: MinedPairs) -> float:
         return best_cut(pairs.score, self.right(pairs), total=len(self.pairs))
+
+    def trade_off(self, ranked: MinedPairs, named: Mapping[str, float | None]) -> list[OperatingPoint]:
+        """The `named` thresholds, among those that keep from a quarter to twice as many pairs as are right."""
+        sizes = {int(share * len(self.pairs)) for share in (0.25, 0.5, 0.75, 1, 1.5, 2)}
+        cuts = [(float(ranked.score[size]), "") for size in sizes if 0 < size < len(ranked)]
+        cuts += [(threshold, name) for name, threshold in named.items() if threshold is not None]
+        kept = ((threshold, ranked.above(threshold), name) for threshold, name in sorted(cuts, reverse=True))
+        return [OperatingPoint(cut, len(pairs), name=name, **self.measure(pairs)) for cut, pairs, name in kept]
 
 
 def read_gold(path: Path, source: SentenceFile, target: SentenceFile) -> Gold:

@@ -1,6 +1,5 @@
 """Each side of a mining job, as text and vectors, and the checks that they belong together."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,11 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from isogloss.corpora.sentence_file import SentenceFile
-from isogloss.corpora.sidecar import sidecar_path
 from isogloss.embeddings.encoding import cached_vectors
 from isogloss.embeddings.vector_file import VectorFile
-from isogloss.errors import UserError
-from isogloss.files import check_output
 from isogloss.migration import released_fingerprint
 from isogloss.mining.options import MiningOptions
 
@@ -34,6 +30,22 @@ class MiningSide:
     def __post_init__(self) -> None:
         if self.text and self.vectors:
             self.vectors.check_text(self.text)
+
+    @property
+    def path(self) -> Path:
+        """The text's, or failing that the vectors'."""
+        file = self.text or self.vectors
+        assert file
+        return file.path
+
+    @property
+    def has_ids(self) -> bool:
+        return bool(self.text and self.text.ids)
+
+    @property
+    def model(self) -> str | None:
+        """What made the vectors, if that is on record."""
+        return self.vectors.record.model if self.vectors and self.vectors.record else None
 
     def embedded(self, encoder: "Encoder") -> "MiningSide":
         if self.vectors or not self.text:
@@ -74,7 +86,7 @@ def search_sides(
     options: MiningOptions,
     *,
     keep_copies: bool,
-    device: "str | torch.device" = "auto",
+    device: "str | int | torch.device" = "auto",
 ) -> "Candidates":
     """Search two sides that have vectors."""
     from isogloss.mining.mine import find_candidates
@@ -83,12 +95,3 @@ def search_sides(
     if source.text and target.text and not keep_copies:
         wordings = source.text.wordings[source.text.distinct()], target.text.wordings[target.text.distinct()]
     return find_candidates(*views, options, wordings=wordings, device=device, show_progress=None)
-
-
-def check_outputs(out: Path, inputs: Iterable[Path | None], *, overwrite: bool) -> None:
-    """Refuse an `out`, or its sidecar, that would replace an input or, unasked, anything else."""
-    taken = {file.resolve() for path in inputs if path for file in (path, sidecar_path(path))}
-    for path in (out, sidecar_path(out)):
-        if path.resolve() in taken:
-            raise UserError(f"{path} is an input; choose another out=")
-        check_output(path, overwrite=overwrite)

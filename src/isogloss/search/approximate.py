@@ -54,7 +54,7 @@ class IvfIndex:
         return found
 
     def tune(self, queries: MatrixView, k: int, *, recall: float, max_nprobe: int) -> tuple[SearchParameters, float]:
-        """The parameters that reach `recall` on a sample, or failing that the last tried, and its recall on another."""
+        """The parameters that reach `recall` on a sample, or else the last tried, and their recall on another."""
         drawn = _sample(len(queries), 2 * SAMPLE)
         sample = MatrixView(queries.unit(drawn).numpy(), queries.name)
         truth = neighbours(sample, self.keys, k, device="cpu").scores
@@ -70,9 +70,9 @@ class IvfIndex:
         while reached < min(goal, 1):
             more_lists = parameters._replace(nprobe=min(2 * parameters.nprobe, max_nprobe))
             more_candidates = parameters._replace(rescored=2 * parameters.rescored)
-            steps = [more_lists] * (more_lists != parameters) + [more_candidates] * (
-                more_candidates.rescored <= MAX_RESCORED
-            )
+            steps = [more_lists] if more_lists != parameters else []
+            if more_candidates.rescored <= MAX_RESCORED:
+                steps.append(more_candidates)
             if not steps:
                 break
             reached, parameters = max((measure(step), step) for step in steps)

@@ -42,7 +42,7 @@ def quantize(vectors: torch.Tensor, dtype: torch.dtype, *, multiple: int) -> Qua
 def error_bound(queries: Quantized, keys: Quantized) -> float:
     """How far a key's quantised cosine can fall behind that of a key which it truly beats."""
     if queries.values.dtype == torch.int8:
-        # Rounding errors are uniform over a scale, so that gap has a deviation of scale / sqrt(3). This is six of them.
+        # Rounding errors are uniform over a step, so that gap has a deviation of scale / sqrt(3). This is six of them.
         return 3.5 * max(queries.scale, keys.scale)
     return 3e-3 if queries.values.dtype == torch.float16 else 1e-5
 
