@@ -45,9 +45,11 @@ def test_a_file_without_languages_takes_them_from_the_key(write):
     path = write("pairs.tsv", "left\tright\n")
     assert contents(training_data(path=path, languages=["swh"])) == {("swh", "pairs"): [("left", "right")]}
     assert contents(training_data(path=path, languages=["swh", "en"])) == {("swh", "pairs"): [("right", "left")]}
-    for languages in (None, ["kat", "swh"]):
-        with pytest.raises(UserError, match=r"pairs\.tsv does not say .*languages=\[eng,swh\]"):
-            contents(training_data(path=path, languages=languages))
+    assert contents(training_data(path=path, languages=["rus", "tat"], pivot="rus")) == {
+        ("tat", "pairs"): [("left", "right")]
+    }
+    with pytest.raises(UserError, match=r"pairs\.tsv does not say .*languages=\["):
+        training_data(path=path)
 
 
 def test_faults_are_found_before_anything_is_trained(folder, write):

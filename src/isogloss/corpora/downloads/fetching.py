@@ -74,7 +74,7 @@ class Fetcher:
             about: dict[str, object]
             try:
                 with start() as (pairs, licence):
-                    rows = islice(self._in_script(pairs), limit)
+                    rows = self._in_script(pairs, limit)
                     columns = ["source", "target"]
                     size = write_rows(
                         folder / "pairs.tsv", rows, columns=columns, languages=languages, model=None, settings={}
@@ -94,14 +94,14 @@ class Fetcher:
         corpus = replace(corpus, language=self.language, name=offer.name, licence=about["licence"], mined=offer.mined)
         return Part(offer.name, about["size"], corpus)
 
-    def _in_script(self, pairs: Iterator[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    def _in_script(self, pairs: Iterator[tuple[str, str]], limit: int | None) -> Iterator[tuple[str, str]]:
         """A code can cover several languages, as `ku` does Kurmanji and Sorani. Their scripts tell them apart."""
-        sample, checks = list(islice(pairs, _SCRIPT_SAMPLE)), []
+        sample, checks = list(islice(pairs, min(_SCRIPT_SAMPLE, limit or _SCRIPT_SAMPLE))), []
         for side, language in enumerate((self.pivot, self.language)):
             checks.append(script_check(language))
             if 2 * sum(checks[side](pair[side]) for pair in sample) < len(sample):
                 raise UserError(f"its text is not in the script of {language_name(language)}")
-        return (pair for pair in chain(sample, pairs) if checks[0](pair[0]) and checks[1](pair[1]))
+        return islice((pair for pair in chain(sample, pairs) if checks[0](pair[0]) and checks[1](pair[1])), limit)
 
     def _entry(self, key: object, build: Callable[[Path], None]) -> Path:
         name = digest(_VERSION, self.service.name, self.service.request, self.pivot, key)

@@ -75,6 +75,12 @@ class _RemoteFile(AbstractBufferedFile):
         cache = {"cache_type": "blockcache", "cache_options": {"maxblocks": 4}}  # two sides are read in turn
         super().__init__(None, url, block_size=BLOCK_BYTES, size=size, **cache)
 
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        try:
+            return super().seek(offset, whence)
+        except ValueError as error:  # zipfile expects what a real file raises before its start
+            raise OSError(str(error)) from error
+
 
 def _get(client: requests.Session, url: str, span: range, into: IO[bytes], bar: tqdm) -> int | None:
     """Write the bytes in `span` and return the file's size, or None if the server sent all of it instead."""
