@@ -234,7 +234,7 @@ def test_a_broken_corpus_is_skipped_and_named(opus, caplog, spoil, cause):
     opus.faults[path] = [spoil] if spoil == 404 else []
     opus.files[path] = spoil if isinstance(spoil, bytes) else opus.files[path]
     for _ in range(2):
-        data = training_data(languages=["sw"], max_pairs=80)
+        data = training_data(languages=["sw"], max_pairs=120)
         assert sizes(data) == {"TED2020": 50}
         [left_out] = data.passed_over
         assert left_out.name == "wikimedia (Swahili)" and cause.lower() in left_out.reason.lower()
