@@ -65,7 +65,8 @@ def targets_in(config: object) -> set[str]:
 @cache
 def shipped_targets() -> frozenset[str]:
     """The components that conf/ names. The rest of the package is not among them, as some of it writes files."""
-    return frozenset(targets_in([OmegaConf.to_container(OmegaConf.load(path)) for path in CONF.rglob("*.yaml")]))
+    paths = [path for path in CONF.rglob("*.yaml") if b"_target_" in path.read_bytes()]
+    return frozenset(targets_in([OmegaConf.to_container(OmegaConf.load(path)) for path in paths]))
 
 
 def instantiate[T](config: Mapping[str, Any] | T, kind: type[T], *, key: str, trusted: Collection[str]) -> T:

@@ -36,7 +36,13 @@ class VectorRecord:
 
     @classmethod
     def of(cls, encoder: "Encoder", text: SentenceFile, dtype: VectorType) -> Self:
-        model = encoder.name, encoder.fingerprint, encoder.arithmetic, released_fingerprint(encoder)
+        released = released_fingerprint(encoder)
+        model = (
+            encoder.name,
+            encoder.fingerprint,
+            encoder.arithmetic,
+            None if released == encoder.fingerprint else released,
+        )
         return cls(len(text), encoder.width, dtype, text.digest, *model)
 
     @property
