@@ -1,5 +1,7 @@
 import json
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,9 +10,13 @@ from sentence_transformers import SentenceTransformer
 
 import isogloss
 from isogloss.cli.export import main
+from isogloss.exporting import folder as exporting
 from tests import runs, tiny
 
+STORED = Path(__file__).parents[1] / "stored" / "format1"
 
+
+@pytest.mark.slow
 @pytest.mark.parametrize("architecture", ["bert", "xlm-roberta"])
 def test_a_trimmed_student_keeps_its_vectors_and_spells_other_words(train, run_command, world, tmp_path, architecture):
     train(f"student.name={tiny.build_transformer(tmp_path / 'student', architecture)}", "trainer.max_steps=40")
@@ -31,6 +37,7 @@ def test_a_trimmed_student_keeps_its_vectors_and_spells_other_words(train, run_c
     runs.assert_refused(run_command(main, f"ckpt={run}", f"out={run}"), "in use")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "FacebookAI/xlm-roberta-base"]
 )
@@ -50,6 +57,7 @@ def test_a_real_unigram_vocabulary_is_trimmed(run_command, tmp_path, monkeypatch
     assert small.tokenizer.decode(small.tokenizer(unseen)["input_ids"], skip_special_tokens=True) == unseen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("architecture", ["bert", "xlm-roberta"])
 def test_the_onnx_file_gives_the_models_vectors_for_any_batch(run_command, world, tmp_path, monkeypatch, architecture):
     pytest.importorskip("onnxruntime")
@@ -77,3 +85,85 @@ def test_without_onnxruntime_one_line_says_what_is_needed(run_command, tiny_mode
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     result = run_command(main, f"ckpt={tiny_model}", f"out={tmp_path / 'small'}", "onnx=true")
     runs.assert_refused(result, "onnx=true", "pip install", "onnxruntime")
+
+
+@pytest.fixture(autouse=True)
+def no_downloads(world, monkeypatch, isolated):
+    monkeypatch.setenv("ISOGLOSS_DATA", str(world.data))
+
+
+def test_monolingual_files_choose_the_vocabulary(run_command, tiny_model, tmp_path):
+    texts = ["red cat sees water", tiny.translate("old dog, hides bread", "swh")]
+    for name, text in zip(("a.txt", "b.sw"), texts, strict=True):
+        (tmp_path / name).write_text(f"{text}\n" * 3)
+    files = f"vocabulary=[{tmp_path / 'a.txt'},{tmp_path / 'b.sw'}]"
+    assert run_command(main, f"ckpt={tiny_model}", f"out={tmp_path / 'small'}", files).code == 0
+    small, full = isogloss.load(tmp_path / "small"), isogloss.load(tiny_model)
+    assert [small.model.tokenizer.tokenize(text) for text in texts] == list(map(full.model.tokenizer.tokenize, texts))
+    assert "farmer" not in small.model.tokenizer.get_vocab()
+    missing = run_command(main, f"ckpt={tiny_model}", f"out={tmp_path / 'other'}", "vocabulary=none.txt")
+    runs.assert_refused(missing, "none.txt")
+
+
+def test_a_file_saved_into_the_empty_folder_meanwhile_stays(tiny_model, tmp_path, monkeypatch):
+    out, write_model = tmp_path / "small", exporting.write_model
+    out.mkdir()
+
+    def write_beside_a_user(*arguments, **keys):
+        (out / "notes.txt").write_text("mine")
+        write_model(*arguments, **keys)
+
+    monkeypatch.setattr(exporting, "write_model", write_beside_a_user)
+    result = isogloss.export(ckpt=tiny_model, out=out, dtype="float32")
+    assert (out / "notes.txt").read_text() == "mine"
+    assert result.accuracies["this export"] == result.accuracies["original"] and result.path == out
+    np.testing.assert_array_equal(*(isogloss.load(model).encode("red cat") for model in (out, tiny_model)))
+
+
+@pytest.mark.parametrize("limit", [100, 20_000])
+def test_a_full_disk_is_one_line_naming_the_folder(run_command, tiny_model, tmp_path, limit):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
+    try:
+        result = run_command(main, f"ckpt={tiny_model}", f"out={tmp_path / 'small'}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    runs.assert_refused(result, f"{tmp_path / 'small'}", "too large")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("ckpt", ["transformer", "transformer/checkpoints/best.ckpt", "bilstm"])
+def test_no_file_of_an_export_holds_a_local_path(tmp_path, ckpt):
+    out = isogloss.export(ckpt=STORED / ckpt, out=tmp_path / "small").path
+    for file in filter(Path.is_file, out.rglob("*")):
+        assert not any(path.encode() in file.read_bytes() for path in ("/tmp/", str(STORED), str(tmp_path))), file
+    assert f"This is an export of `{ckpt}`" in (out / "README.md").read_text()
+    assert json.loads((out / "isogloss.json").read_text())["data"] == "parallel"
+
+
+def test_the_card_gives_the_pivot_and_each_licence(run_command, tiny_model, tmp_path):
+    model = shutil.copytree(tiny_model, tmp_path / "model")
+    origin = {"student": "a/b", "teacher": "c/d", "pivot": "fra", "languages": ["wol"], "data": "OPUS (News, Bible)"}
+    licences = {"News": "CC BY 4.0", "Bible": "<b>CC0</b>"}
+    (model / "isogloss.json").write_text(json.dumps(origin | {"licences": licences}))
+    result = run_command(main, f"ckpt={model}", f"out={tmp_path / 'small'}")
+    card = (tmp_path / "small" / "README.md").read_text()
+    assert "for French and Wolof" in card and "`c/d` gives the French" in card
+    assert "- `News`: `CC BY 4.0`\n- `Bible`: `<b>CC0</b>`" in card
+    assert "English" not in card + result.out + result.err and "- eng" not in card
+
+
+@pytest.mark.parametrize("onnx", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_prompt_and_truncate_dim_are_exported(tiny_model, tmp_path, onnx):
+    if onnx:
+        pytest.importorskip("onnxruntime")
+    plain, texts = SentenceTransformer(str(tiny_model), device="cpu", truncate_dim=20), tiny.sentences(9)
+    plain[1].include_prompt = False
+    plain.save(str(tmp_path / "model"), create_model_card=False)
+    out = isogloss.export(ckpt=tmp_path / "model", out=tmp_path / "small", prompt="old goat : ", onnx=onnx).path
+    expected = plain.encode(texts, prompt="old goat : ", normalize_embeddings=True)
+    exported = SentenceTransformer(str(out), device="cpu").encode(texts, normalize_embeddings=True)
+    np.testing.assert_allclose(exported, expected, atol=2e-3)
+    if onnx:
+        assert (isogloss.load(out / "model.int8.onnx").encode(texts) * expected).sum(axis=1).min() > 0.99

@@ -11,11 +11,12 @@ from sentence_transformers import SentenceTransformer
 
 from isogloss.encoders.checkpoint import unpack_model
 from isogloss.encoders.encoder import Encoder
-from isogloss.encoders.locate import check_model, is_onnx, locate, quiet_hub
+from isogloss.encoders.locate import check_model, is_onnx, locate
 from isogloss.encoders.onnx import OnnxEncoder
 from isogloss.encoders.settings import EncoderSettings
-from isogloss.errors import UserError, first_line, suggestion
+from isogloss.errors import UnreachableError, UserError, first_line, suggestion
 from isogloss.hardware import pick_device
+from isogloss.hub import hub_transfer
 
 _LOGGERS = ("transformers.modeling_utils", "sentence_transformers.base.model")
 
@@ -66,8 +67,10 @@ def load_model(
             unpack_model(found, Path(folder))
             found = Path(folder)
         try:
-            model = _open(str(found), device, trust_remote_code)
-        except Exception as error:  # each library in the chain has errors of its own for a broken model
+            with hub_transfer(str(found)):  # which also takes in each library's own errors for a broken model
+                model = _open(str(found), device, trust_remote_code)
+        except (UnreachableError, OSError) as failure:
+            error = failure.__cause__ or failure
             if "trust_remote_code" in str(error):
                 fix = "if you trust it, add trust_remote_code=true"
                 raise UserError(f"{key}={ckpt} runs code of its own; {fix}") from error
@@ -84,10 +87,9 @@ def _open(name: str, device: torch.device, trust_remote_code: bool) -> SentenceT
     for logger in _LOGGERS:
         logging.getLogger(logger).addFilter(_is_news)
     try:
-        with quiet_hub():
-            model = SentenceTransformer(
-                name, device=str(device), trust_remote_code=trust_remote_code, model_kwargs={"dtype": torch.float32}
-            )
+        model = SentenceTransformer(
+            name, device=str(device), trust_remote_code=trust_remote_code, model_kwargs={"dtype": torch.float32}
+        )
     finally:
         for logger in _LOGGERS:
             logging.getLogger(logger).removeFilter(_is_news)

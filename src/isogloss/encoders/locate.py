@@ -3,12 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from isogloss.errors import UserError
+from isogloss.errors import UnreachableError, UserError
+from isogloss.hub import hub_transfer
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
@@ -51,27 +51,12 @@ def locate(ckpt: str | os.PathLike[str], *, key: str = "ckpt") -> Path | str:
     return name
 
 
-@contextmanager
-def quiet_hub() -> Iterator[None]:
-    """The Hub's client warns at each retry, and a transfer that fails gets one line of ours."""
-    from huggingface_hub import logging
-
-    level = logging.get_verbosity()
-    logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-
-
 def hub_file(repository: str, name: str, *, kind: str = "model") -> Path:
-    """One file of a repository, from the cache if it is there."""
+    """One file of a repository, from the cache if it is there. Call it inside a `hub_transfer`."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(repository, name, repo_type=kind), str):
-        return Path(cached)
-    with quiet_hub():
-        return Path(hf_hub_download(repository, name, repo_type=kind))
+    cached = try_to_load_from_cache(repository, name, repo_type=kind)
+    return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name, repo_type=kind))
 
 
 def check_on_hub(name: str, *, key: str = "ckpt") -> None:
@@ -79,11 +64,11 @@ def check_on_hub(name: str, *, key: str = "ckpt") -> None:
     from huggingface_hub import errors, try_to_load_from_cache
 
     try:
-        if not isinstance(try_to_load_from_cache(name, "modules.json"), str):
-            hub_file(name, "config.json")
-    except errors.RemoteEntryNotFoundError:
-        return  # the repository exists; loading will tell whether it is a model
-    except Exception as error:  # the Hub's client passes on those of each of its transports
+        # Without that file the repository still exists, and loading will tell whether it is a model.
+        with hub_transfer(name), suppress(errors.RemoteEntryNotFoundError):
+            if not isinstance(try_to_load_from_cache(name, "modules.json"), str):
+                hub_file(name, "config.json")
+    except UnreachableError as error:
         if "/" not in name:  # sentence-transformers' own models go by their short names too
             with suppress(UserError):
                 check_on_hub(f"sentence-transformers/{name}")

@@ -6,9 +6,10 @@ from typing import Any
 
 from isogloss.corpora.text import read_lines
 from isogloss.encoders.locate import hub_file
-from isogloss.errors import UserError, first_line
+from isogloss.errors import UnreachableError, UserError, first_line
 from isogloss.evaluation.benchmark import Unavailable
 from isogloss.files import data_dir
+from isogloss.hub import hub_transfer
 
 
 def local_files(name: str, folder: Path | None) -> tuple[Path, list[Path]]:
@@ -38,11 +39,10 @@ def aligned(paths: tuple[Path, Path], source: list[str], target: list[str]) -> t
 def hub_rows(dataset: str, subset: str) -> list[dict[str, Any]]:
     """The rows of one subset of an MTEB data set, which keeps them in test/<subset>.jsonl.gz. Fetched once."""
     try:
-        path = hub_file(dataset, f"test/{subset}.jsonl.gz", kind="dataset")
-    except Exception as error:  # the Hub's client passes on those of each of its transports
-        raise Unavailable(
-            f"{dataset} ({subset}) could not be downloaded; check your connection, or set ISOGLOSS_DATA to a local copy"
-        ) from error
+        with hub_transfer(f"{dataset} ({subset})", fix="check your connection, or set ISOGLOSS_DATA to a local copy"):
+            path = hub_file(dataset, f"test/{subset}.jsonl.gz", kind="dataset")
+    except UnreachableError as error:
+        raise Unavailable(str(error)) from error
     try:
         return [json.loads(line) for line in read_lines(path) if line]
     except json.JSONDecodeError as error:
