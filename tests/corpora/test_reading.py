@@ -102,13 +102,13 @@ def test_an_entry_of_a_word_list_is_not_a_header(write, read, first):
     assert read(write("words.tsv", as_tsv(rows))) == rows
 
 
-def test_rows_keep_every_column_and_skips_are_counted_for_each_pass(write, capsys):
+def test_rows_keep_every_column_and_skips_are_counted_for_each_pass(write, caplog):
     pairs = open_pairs(write("a.tsv", "a b\t c d \t1\nalone\ne f\t\t2\ng\th\ti\t3\nj k\tl m\t4\t\n"))
     for _ in range(2):
         assert list(pairs) == [("a b", "c d", ["a b", " c d ", "1"]), ("j k", "l m", ["j k", "l m", "4"])]
         assert pairs.skipped == {"untranslated": 2, "extra columns": 1}
     assert (pairs.languages, pairs.header, pairs.columns) == ((None, None), None, ["source", "target", None])
-    assert capsys.readouterr().err.count("a.tsv, row 4: more than 3 columns") == 1
+    assert caplog.text.count("a.tsv, row 4: more than 3 columns") == 1
 
 
 def test_columns_by_name_or_number(write, read):
@@ -117,9 +117,9 @@ def test_columns_by_name_or_number(write, read):
     assert read(write("a.tsv", "a a\tb b\tc c\n"), columns=[3, 1]) == [("c c", "a a")]
 
 
-def test_a_guess_among_three_text_columns_is_announced(write, read, capsys):
+def test_a_guess_among_three_text_columns_is_announced(write, read, caplog):
     assert read(write("a.tsv", "a a\tb b\tc c\n")) == [("a a", "b b")]
-    assert "reading columns=[1,2]" in capsys.readouterr().err
+    assert "reading columns=[1,2]" in caplog.text
 
 
 def test_id_is_indonesian_only_above_sentences(write):
@@ -226,16 +226,15 @@ def test_reading_tsv_imports_no_heavy_library(write):
 
 
 @pytest.mark.parametrize("cell", ['She said "no"', "two\nlines"])
-def test_tsv_quoted_by_a_spreadsheet_gets_a_warning_whose_fix_works(write, read, capsys, cell):
+def test_tsv_quoted_by_a_spreadsheet_gives_the_cells_as_typed(write, read, cell):
     rows = [("a b", "c d"), (cell, "e f"), ("g h", "i j")]
-    read(write("a.tsv", as_csv(rows, delimiter="\t")))
-    assert "rename it to .csv" in capsys.readouterr().err
+    assert read(write("a.tsv", as_csv(rows, delimiter="\t"))) == rows
     assert read(write("a.csv", as_csv(rows, delimiter="\t"))) == rows
 
 
-def test_ordinary_quotes_in_tsv_get_no_warning(write, read, capsys):
+def test_ordinary_quotes_in_tsv_get_no_warning(write, read, caplog):
     rows = [*PAIRS, ('"Stop."', '"Simama."'), ('"Unclosed', "Wazi")]
-    assert (read(write("a.tsv", as_tsv(rows))), capsys.readouterr().err) == (rows, "")
+    assert (read(write("a.tsv", as_tsv(rows))), caplog.text) == (rows, "")
 
 
 def test_a_workbook_with_entities_is_refused(read, tmp_path):

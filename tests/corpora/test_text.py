@@ -48,8 +48,8 @@ def test_undecodable_bytes_name_the_file_the_line_and_the_key(write):
     assert list(read_lines(path, encoding="cp1252"))[-1] == "café"
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
-def test_utf16_needs_the_key(write, encoding):
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le"])
+def test_utf16_without_a_mark_needs_the_key(write, encoding):
     path = write("wide.txt", "one\r\ntwo\r\n".encode(encoding))
     with pytest.raises(UserError, match="encoding=utf-16"):
         list(read_lines(path))

@@ -1,23 +1,33 @@
 """The corpora in files on this machine, each turned towards a pivot."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
-from isogloss.corpora.discovery import find_tables
-from isogloss.corpora.formats.table import Table
-from isogloss.corpora.languages import ENGLISH, language_code, language_name, same_language, usual_code
+from isogloss.corpora.discovery import find_tables, log_passed_over, no_parallel_text
+from isogloss.corpora.formats.table import PassedOver, Sides, Table
+from isogloss.corpora.labelling import ColumnLanguages, column_languages
+from isogloss.corpora.languages import (
+    ENGLISH,
+    base_language,
+    find_language,
+    language_code,
+    language_name,
+    same_language,
+    script_of,
+    usual_code,
+)
 from isogloss.corpora.naming import corpus_name
 from isogloss.corpora.options import ReadOptions, as_list
-from isogloss.corpora.reading import Languages, PairFile, no_pairs, no_such_languages, table_languages
+from isogloss.corpora.reading import PairFile, columns_in, left_out, no_pairs, no_such_languages, place_of
 from isogloss.corpora.splits import Split, splits_of
 from isogloss.errors import UserError
 
-logger = logging.getLogger(__name__)
+__all__ = ["Corpus", "FoundCorpora", "PassedOver", "Paths", "find_corpora"]
 
 type Paths = str | Path | Sequence[str | Path]
 
@@ -51,78 +61,132 @@ class Corpus:
         return self.pairs.fingerprint()
 
 
-@dataclass(frozen=True)
-class PassedOver:
-    """A file or sheet that is left out. The reason follows its name in a sentence."""
+class _Labelled(NamedTuple):
+    table: Table
+    languages: ColumnLanguages
+    root: Path
 
-    name: str
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.name} {self.reason}"
+    @property
+    def codes(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, self.languages.values())))
 
 
 @dataclass
 class FoundCorpora:
-    roots: list[Path]
-    tables: list[tuple[Table, Languages]]
-    options: ReadOptions
+    """Tables whose languages are known. Their pairs are not read until a pivot is chosen."""
+
+    _tables: list[_Labelled]
+    _options: ReadOptions
     passed_over: list[PassedOver] = field(default_factory=list)
+    _logged: int = 0
 
     @property
     def pivots(self) -> list[str]:
         """English if there is any, else the languages that could be the pivot, the one with most files first."""
-        held = [[code for code in codes.values() if code] for _, codes in self.tables]
-        held = [codes for codes in held if not self.options.languages or any(map(self.options.names, codes))] or held
-        counts = Counter(code for codes in held for code in dict.fromkeys(codes))
-        return [ENGLISH] if ENGLISH in counts else [code for code, _ in counts.most_common()]
+        names, wanted = self._options.names, self._options.languages or ()
+        held = [each.codes for each in self._tables]
+        held = [codes for codes in held if any(map(names, codes))] or held
+        spellings = [code for codes in held for code in codes]
+        counts = Counter(usual_code(code, spellings) for code in spellings)
+
+        def has_partners(pivot: str) -> bool:
+            beside = [code for codes in held if find_language(pivot, codes) for code in codes]
+            others = [code for code in wanted if not same_language(code, pivot)]
+            return all(find_language(code, beside) for code in others) and (
+                bool(others) or pivot == ENGLISH or not wanted
+            )
+
+        ranked = [code for code, _ in counts.most_common()]
+        ranked = list(filter(has_partners, ranked)) or ranked
+        return [ENGLISH] if ENGLISH in ranked else ranked
 
     def towards(self, pivot: str) -> list[Corpus]:
-        """A corpus for each language beside `pivot` in each file, or for those in `options.languages`."""
-        pivot, options = language_code(pivot), self.options
-        wanted = [code for code in options.languages or () if not same_language(code, pivot)]
-        found, faults = [], []
-        for table, languages in self.tables:
-            known = {place: code for place, code in languages.items() if code}
-            source = next((place for place, code in known.items() if same_language(code, pivot)), None)
-            others = [place for place, code in known.items() if not same_language(code, pivot)]
-            places = [place for place in others if not wanted or options.names(known[place])]
-            if source is None:
-                reason = f"has no {language_name(pivot)} side, only {' and '.join(known.values())}"
-                faults += [PassedOver(str(table), reason)] if places else []
-                continue
-            for place in places:
-                pairs = PairFile(table, (source, place), languages, options)
+        """A corpus for each language beside `pivot` in each file, or for those that the options name."""
+        pivot = language_code(pivot)
+        wanted = [code for code in self._options.languages or () if not same_language(code, pivot)]
+        found: list[tuple[Corpus, str]] = []
+        passed_over: list[PassedOver] = []
+        for each in self._tables:
+            table, languages, root = each
+            others = [code for code in each.codes if not same_language(code, pivot)]
+            others = [code for code in others if not wanted or self._options.names(code)]
+            if not others:
+                passed_over.append(left_out(table, languages))
+            elif not (sources := columns_in(languages, pivot)):
+                reason = f"has no {language_name(pivot)} side, only {' and '.join(each.codes)}"
+                passed_over.append(PassedOver(str(table), f"{reason}; train on it apart, or choose another pivot="))
+            for sides in _partners(each, sources, others) if others else ():
+                pairs = PairFile(table, sides, languages, self._options)
                 if pairs.is_empty():
-                    faults.append(PassedOver(str(table), str(no_pairs(pairs)).removeprefix(f"{table} ")))
+                    passed_over.append(PassedOver.because(table, no_pairs(pairs)))
                 else:
-                    found.append((Corpus(pairs, pivot, known[place], corpus_name(table.stream.name)), table))
-        if faults and not found:
+                    corpus = Corpus(pairs, pivot, str(pairs.languages[1]), corpus_name(table.stream.name))
+                    found.append((corpus, place_of(table, root)))
+        self._check([corpus.language for corpus, _ in found], wanted, passed_over)
+        self.passed_over += [each for each in dict.fromkeys(passed_over) if each not in self.passed_over]
+        log_passed_over(self.passed_over[self._logged :])
+        self._logged = len(self.passed_over)
+        return _with_splits(_with_usual_codes([corpus for corpus, _ in found], wanted), [place for _, place in found])
+
+    def _check(self, held: list[str], wanted: list[str], passed_over: list[PassedOver]) -> None:
+        if not held and (faults := [each for each in passed_over if not each.is_expected]):
             raise UserError(str(faults[0]))
-        held = [corpus.language for corpus, _ in found]
         missing = [code for code in wanted if not any(same_language(code, other) for other in held)]
-        if missing or not found:
-            tables = [codes for _, codes in self.tables]
-            raise no_such_languages(self.roots[0], tables, ReadOptions(missing or options.languages))
-        for fault in faults:
-            if fault not in self.passed_over:
-                self.passed_over.append(fault)
-                logger.warning(f"passed over: {fault}")
-        splits = splits_of([table.stream.name.name for _, table in found])
-        return [
-            replace(corpus, language=usual_code(corpus.language, held), split=split)
-            for (corpus, _), split in zip(found, splits, strict=True)
-        ]
+        if missing or not held:
+            roots = " and ".join(dict.fromkeys(str(each.root) for each in self._tables))
+            options = ReadOptions(missing or self._options.languages)
+            raise no_such_languages(roots, [each.languages for each in self._tables], options)
 
 
 def find_corpora(paths: Paths, options: ReadOptions | None = None) -> FoundCorpora:
-    """The parallel text in files, zips and folders."""
+    """The parallel text in files, zips and folders. Each path must hold some."""
     roots, options = [Path(path).expanduser() for path in as_list(paths)], options or ReadOptions()
-    tables = [(table, table_languages(table, root, options)) for root in roots for table in find_tables(root, options)]
-    for table, languages in tables:
-        if sum(map(bool, languages.values())) < 2:
-            raise UserError(
-                f"{table} does not say what its languages are; give them in column order, as in "
-                "languages=[eng,swh], or name them in a header row or in the file's name, as in news.en-sw.tsv"
-            )
-    return FoundCorpora(roots, tables, options)
+    tables: dict[tuple[object, ...], tuple[Table, Path]] = {}
+    passed_over: list[PassedOver] = []
+    for root in roots:
+        found, others = find_tables(root, options)
+        if not found:
+            raise no_parallel_text(root, others)
+        passed_over += others
+        for table in found:  # once, though both its sides or its folder are named too
+            first, second, *_ = table.languages
+            files = [(stream.path.resolve(), stream.member) for stream in table.streams((first, second))]
+            tables.setdefault((*files, table.part, *table.languages.values()), (table, root))
+    languages = column_languages(list(tables.values()), options, may_select=True)
+    labelled = [_Labelled(table, codes, root) for (table, root), codes in zip(tables.values(), languages, strict=True)]
+    known = [each for each in labelled if sum(map(bool, each.languages.values())) > 1]
+    for each in labelled:
+        if each not in known:
+            passed_over.append(left_out(each.table, each.languages))
+            if not any(other.root == each.root for other in known):
+                raise UserError(str(passed_over[-1]))
+    return FoundCorpora(known, options, passed_over)
+
+
+def _partners(labelled: _Labelled, sources: list[int], languages: list[str]) -> list[Sides]:
+    """In the order of the translations' columns."""
+    places = list(labelled.languages)
+    by_language = ([place for place in places if labelled.languages[place] == code] for code in languages)
+    found = [sides for targets in by_language if sources for sides in labelled.table.partners(sources, targets)]
+    return sorted(found, key=lambda sides: places.index(sides[1]))
+
+
+def _with_usual_codes(corpora: list[Corpus], wanted: list[str]) -> list[Corpus]:
+    """One code for each language. Its usual script is left out, unless the user names it or another is here too."""
+    held = [corpus.language for corpus in corpora]
+
+    def shortened(code: str) -> str:
+        base = base_language(code)
+        scripts = {script_of(other) for other in [base, *held] if same_language(other, base)}
+        return code if len(scripts) > 1 or any(other != base_language(other) for other in wanted) else base
+
+    held = list(map(shortened, held))
+    return [replace(corpus, language=usual_code(code, held)) for corpus, code in zip(corpora, held, strict=True)]
+
+
+def _with_splits(corpora: list[Corpus], places: list[str]) -> list[Corpus]:
+    splits: dict[int, Split] = {}
+    for language in {corpus.language for corpus in corpora}:
+        own = [number for number, corpus in enumerate(corpora) if corpus.language == language]
+        splits |= zip(own, splits_of([places[number] for number in own]), strict=True)
+    return [replace(corpus, split=splits[number]) for number, corpus in enumerate(corpora)]

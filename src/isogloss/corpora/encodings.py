@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from itertools import dropwhile, islice
 
 from isogloss.corpora.streams import Stream
 from isogloss.errors import UserError
@@ -39,14 +40,18 @@ def encoding_of(stream: Stream, encoding: Encodings, *, declared: str | None = N
     start = next(stream.blocks(), b"")
     if marked := next((name for mark, name in _MARKS.items() if start.startswith(mark)), None):
         return marked
-    named = _named_for(stream, encoding)
+    named = named_encoding(stream, encoding)
+    if declared and not is_encoding(declared):
+        if not named:
+            raise UserError(f"{stream} declares the unknown charset {declared}; name its own with encoding=")
+        declared = None
     if not named or (declared and _is_written_in(stream, declared) is not False):
         return declared or "utf-8"
     # Text in another encoding is next to never valid UTF-8, whereas UTF-8 is valid, and garbled, in most others.
     return "utf-8" if _is_written_in(stream, "utf-8") else named
 
 
-def _named_for(stream: Stream, encoding: Encodings) -> str | None:
+def named_encoding(stream: Stream, encoding: Encodings) -> str | None:
     if not isinstance(encoding, Mapping):
         return encoding
     path = f"/{stream}".replace("\\", "/")
@@ -58,9 +63,10 @@ def _named_for(stream: Stream, encoding: Encodings) -> str | None:
 
 
 def _is_written_in(stream: Stream, encoding: str) -> bool | None:
-    """Going by the first block that is not ASCII, and None if there is none."""
-    block = next((block for block in stream.blocks() if not block.isascii()), None)
+    """Going by the text from the first block that is not ASCII, and None if there is none."""
+    blocks = list(islice(dropwhile(bytes.isascii, stream.blocks()), 2))
     try:
-        return None if block is None else bool(codecs.getincrementaldecoder(encoding)().decode(block)) or None
+        codecs.getincrementaldecoder(encoding)().decode(b"".join(blocks), final=len(blocks) < 2)
     except UnicodeError:
         return False
+    return True if blocks else None

@@ -18,6 +18,7 @@ from isogloss.errors import UserError
 
 ENGLISH = "eng"
 DEFAULT_LANGUAGES = ("kat", "swh", "tgl", "tat")
+_USUAL_PIVOTS = (ENGLISH, "fra", "spa", "por", "rus", "ara", "zho", "deu", "ita", "nld", "tur", "hin", "ind")
 
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?:@(\w+))?", re.IGNORECASE | re.ASCII)
 _NOT_A_LANGUAGE = re.compile(r"und|mul|mis|zxx")
@@ -143,6 +144,7 @@ def language_code(text: str) -> str:
     return code
 
 
+@lru_cache(maxsize=1 << 16)
 def same_language(a: str, b: str) -> bool:
     """Whether two codes are equal, or one is the wider code under which the other is usually filed.
 
@@ -192,3 +194,8 @@ def usual_code(code: str, others: Iterable[str]) -> str:
 def is_well_known(code: str) -> bool:
     """Whether the language has a two-letter code. Most three-letter words are the code of some other language."""
     return len(spellings(code)[0]) == 2
+
+
+def is_usual_pivot(code: str) -> bool:
+    """Whether small languages are often translated from this one."""
+    return any(same_language(code, pivot) for pivot in _USUAL_PIVOTS)

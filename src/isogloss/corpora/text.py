@@ -19,7 +19,17 @@ def read_lines(path: str | Path, *, encoding: Encodings = None) -> Iterator[str]
 
 
 def stream_lines(stream: Stream, encoding: Encodings) -> Iterator[str]:
-    return chain.from_iterable(_batches_of_lines(stream, encoding_of(stream, encoding)))
+    return chain.from_iterable(line_batches(stream, encoding))
+
+
+def decoded_lines(stream: Stream, encoding: str) -> Iterator[str]:
+    """For a format that has found out its own encoding."""
+    return chain.from_iterable(_batches_of_lines(stream, encoding, trim=True))
+
+
+def line_batches(stream: Stream, encoding: Encodings, *, trim: bool = True) -> Iterator[list[str]]:
+    """The lines, a block at a time. Without `trim`, they keep the CR of a CRLF."""
+    return _batches_of_lines(stream, encoding_of(stream, encoding), trim=trim)
 
 
 def stream_text(stream: Stream, encoding: str) -> Iterator[str]:
@@ -42,7 +52,7 @@ def stream_text(stream: Stream, encoding: str) -> Iterator[str]:
         yield text if number else text.removeprefix("\ufeff")
 
 
-def _batches_of_lines(stream: Stream, encoding: str) -> Iterator[list[str]]:
+def _batches_of_lines(stream: Stream, encoding: str, *, trim: bool) -> Iterator[list[str]]:
     done, rest, line_end = 0, "", ""
     for block in stream_text(stream, encoding):
         text = rest + block
@@ -56,7 +66,7 @@ def _batches_of_lines(stream: Stream, encoding: str) -> Iterator[list[str]]:
             )
         rest = lines.pop()
         done += len(lines)
-        yield list(map(_trimmed, lines)) if "\r" in text or "\ufeff" in text else lines
+        yield list(map(_trimmed, lines)) if trim and ("\r" in text or "\ufeff" in text) else lines
     if rest:
         yield [_trimmed(rest)]
     elif not done:

@@ -1,141 +1,237 @@
-"""Which row of a grid is its header, and which columns hold the sentences."""
+"""Which columns of a grid hold the sentences, and which of them translate each other."""
 
 import logging
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import combinations
+from math import log
+from statistics import StatisticsError, correlation
 
-from isogloss.corpora.formats.table import NotParallelError, english_first
-from isogloss.corpora.languages import ENGLISH, is_well_known, same_language
-from isogloss.corpora.naming import label_language, label_role
+from isogloss.corpora.contents import are_labels, are_sentences, fits_script, has_words, identify, is_text, size
+from isogloss.corpora.formats.header import ALSO_A_COUNTER, Row, column, header_languages, plain
+from isogloss.corpora.formats.table import NotParallelError, Sides, english_first
+from isogloss.corpora.languages import code_of_name, code_of_tag, is_usual_pivot, same_language
+from isogloss.corpora.naming import is_likely, is_topic, label_language, label_parts, label_role, word_language
 from isogloss.corpora.options import ReadOptions, as_typed
 from isogloss.errors import UserError, suggestion
 
 logger = logging.getLogger(__name__)
 
-type Row = Sequence[str]
-
-MAX_TITLE_ROWS = 10
-
-_NUMBER = re.compile(r"[-+]?[\d.,]++(?:[eE][-+]?\d+)?|[-+]?(?:nan|inf)")
-_LETTER = re.compile(r"[^\W\d_]")
-_IDENTIFIER = re.compile(r"(?=[!-~]+$).*(?:\d|\w[./:]++\w|_).*")
-# Indonesian and Norwegian, or a row's number.
-_ALSO_A_COUNTER = re.compile(r"(id|no|nr)\.?", re.IGNORECASE)
+# A translation is seldom this many times as long as its source, in bytes. Georgian takes three for each letter.
+_MAX_LENGTH_RATIO = 4.5
+# The lengths of translations rise and fall together. One pair of columns must lead the others by this correlation.
+_CLEAR_LEAD, _MIN_ROWS = 0.3, 4
 
 
-def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+class Columns:
+    """The first rows of a grid, under its header."""
 
+    def __init__(self, name: str, header: Row | None, rows: Sequence[Row], options: ReadOptions) -> None:
+        self._name, self._header, self._rows, self._options = name, header, rows, options
+        width = len(header) if header else max(map(len, rows), default=0)
+        self.cells = [column(rows, place) for place in range(width)]
+        self._roles = [label_role(label) for label in header or [""] * width]
 
-def find_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
-    """The place of the header among the first rows, none of them blank. What comes before it is a title."""
-    wide = [place for place, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if filled(row) > 1]
-    for place in wide:
-        if _is_surely_header(rows[place], options):
-            return place
-    return wide[0] if wide and _is_likely_header(rows[wide[0]], rows[wide[0] + 1 :], options) else None
+    def choose(self, expected: Sequence[str]) -> dict[int, str | None]:
+        """The columns of sentences, source first, each with the language that the header gives it.
 
+        `expected` are the languages that the file's name or the user suggests.
+        """
+        if names := self._options.columns:
+            chosen = [self._named_column(name) for name in names]
+            if chosen[0] == chosen[1]:
+                raise UserError(f"{self._name}: columns={as_typed(names)} names one column twice; give two")
+            return {
+                place: (self._header and label_language(self._header[place], self._options)) or None for place in chosen
+            }
+        languages = self._header_languages()
+        if len(set(languages.values())) > 1:
+            return english_first(languages)
+        first, second = self._by_contents(list(languages)[:1], expected)
+        is_reversed = self._roles[first] == "target" or self._roles[second] == "source"
+        return {place: languages.get(place) for place in ((second, first) if is_reversed else (first, second))}
 
-def text_columns(name: str, header: Row | None, rows: Sequence[Row], options: ReadOptions) -> dict[int, str | None]:
-    """The columns that hold sentences, source first, each with the language that the header gives it."""
-    width = len(header) if header else max(map(len, rows), default=0)
-    values = [[text for row in rows if place < len(row) and (text := row[place].strip())] for place in range(width)]
-    if options.columns:
-        chosen = [_named_column(name, column, header, width) for column in options.columns]
-        if chosen[0] == chosen[1]:
-            raise UserError(f"{name}: columns={as_typed(options.columns)} names one column twice; give two")
-        return {place: label_language(header[place], options) if header else None for place in chosen}
-    languages = _header_languages(header or (), values, options)
-    if len(set(languages.values())) > 1:
-        return english_first(languages)
-    roles = [label_role(label) for label in header or [""] * width]
-    by_role = [roles.index(role) for role in ("target", "source") if role in roles]
-    by_content = [place for place in _columns_of_text(values) if roles[place] != "other"]
-    chosen = sorted(list(dict.fromkeys([*list(languages)[:1], *by_role, *by_content]))[:2])
-    if len(chosen) < 2:
-        raise NotParallelError(f"{name} does not have two columns of text; give a sentence and its translation a row")
-    if roles[chosen[0]] == "target" or roles[chosen[1]] == "source":
-        chosen.reverse()
-    guessed = set(chosen) - {*languages, *by_role}
-    if guessed and any(_has_spaces(values[place]) for place in by_content if place not in chosen):
-        numbers = as_typed([place + 1 for place in chosen])
-        logger.warning(
-            f"{name} has more than two columns of text; reading columns={numbers}, which that key can change"
+    @cached_property
+    def language_columns(self) -> list[int]:
+        """Those that give the languages of each row, as `source_language` and `target_language` do."""
+        if self._header:
+            named = [place for place, role in enumerate(self._roles) if role == "language"]
+            return [
+                place for place in named if 2 * sum(map(self._is_language, self.cells[place])) >= len(self.cells[place])
+            ]
+        found = [place for place, cells in enumerate(self.cells) if cells and all(map(self._is_code, set(cells)))]
+        if len(found) != 2 or sum(map(is_text, self.cells)) < 4 or self.cells[found[0]] == self.cells[found[1]]:
+            return []
+        codes = [str(code_of_tag(self.cells[place][0])) for place in found]
+        return found if any(is_usual_pivot(code) or self._options.names(code) for code in codes) else []
+
+    def language_sources(self, sides: Sequence[int]) -> dict[int, int]:
+        """For each of two columns of sentences, the column that gives its language, if there is one."""
+        source, target = (
+            sides[::-1] if self._roles[sides[0]] == "target" or self._roles[sides[1]] == "source" else sides
         )
-    return {place: languages.get(place) for place in chosen}
+        places = self.language_columns
+        by_name: dict[int, int] = {}
+        for place in places if self._header else ():
+            name = plain(self._header and self._header[place])
+            if name.startswith(("s", "from", "orig")):
+                by_name.setdefault(source, place)
+            elif name.startswith("t") or len(places) == 1:
+                by_name.setdefault(target, place)
+        return by_name or (dict(zip(sorted(sides), places, strict=True)) if len(places) == 2 else {})
 
+    def partners(self, sources: Sequence[int], targets: Sequence[int]) -> list[Sides]:
+        """Columns go together by the rest of their names, else in their order, else by the lengths of their cells."""
+        rest = {place: label_parts(label, self._options)[1] for place, label in enumerate(self._header or ())}
+        if len(sources) == len(targets):
+            names = [sorted(rest.get(place, "") for place in places) for places in (sources, targets)]
+            if names[0] != names[1] or len(set(names[0])) < len(sources):
+                return list(zip(sources, targets, strict=True))
+        found = []
+        for target in targets:
+            namesakes = [source for source in sources if rest.get(source) == rest.get(target)] or sources
+            found.append(min(((source, target) for source in namesakes), key=self._length_gap))
+        found = [sides for sides in found if self._could_translate(sides)] or found[:1]
+        for place in sorted({*sources, *targets}.difference(*found)):
+            logger.warning(f"{self._name}: column {place + 1} has no partner and is left out; columns= can choose it")
+        return found
 
-def _is_surely_header(row: Row, options: ReadOptions) -> bool:
-    names = {_plain(cell) for cell in row}
-    wanted = [_plain(column) for column in options.columns or () if not str(column).isdecimal()]
-    if wanted and names.issuperset(wanted):
-        return True
-    languages = {label_language(cell, options) for cell in row} - {None}
-    return (ENGLISH in languages and len(languages) > 1) or {"source", "target"} <= set(map(label_role, row))
+    def _is_language(self, cell: str) -> bool:
+        return bool(code_of_tag(cell) or code_of_name(cell))
 
+    def _is_code(self, cell: str) -> bool:
+        return bool(code_of_tag(cell) and word_language(cell, self._options))
 
-def _is_likely_header(row: Row, below: Sequence[Row], options: ReadOptions) -> bool:
-    """Weaker signs, which count in the first row alone. In a word list, "be" and "text" are entries."""
-    codes = [code for cell in row if not _ALSO_A_COUNTER.fullmatch(cell) and (code := label_language(cell, options))]
-    is_above_sentences = _has_spaces(["".join(map(str.strip, other)) for other in below])
-    likely = [code for code in codes if options.names(code) or (is_above_sentences and is_well_known(code))]
-    roles = {_plain(cell) for cell in row if label_role(cell)}
-    has_two_languages = any(not same_language(code, likely[0]) for code in likely)
-    if codes.count(ENGLISH) == 1 or has_two_languages or len(roles) + bool(likely) > 1:
-        return True
-    return len(below) > 1 and any(
-        _LETTER.search(cell)
-        and not _NUMBER.fullmatch(cell)
-        and all(place < len(other) and _NUMBER.fullmatch(other[place]) for other in below)
-        for place, cell in enumerate(row)
-    )
+    @cached_property
+    def _text_columns(self) -> list[int]:
+        """Those that are not numbers, identifiers, addresses or labels; failing two of these, any with words."""
+        places = [place for place in range(len(self.cells)) if place not in self.language_columns]
+        strict = [place for place in places if is_text(self.cells[place]) and not are_labels(self.cells[place])]
+        if len(strict) > 1:
+            return strict
+        loose = [place for place in places if any(map(has_words, self.cells[place]))]
+        has_numbers = any(self.cells[place] for place in places if place not in loose)
+        return [] if has_numbers and not any(is_text(self.cells[place]) for place in loose) else loose  # mined ids
 
+    def _header_languages(self) -> dict[int, str]:
+        header, options = self._header or (), self._options
+        found = header_languages(header, options)
+        has_other_text = any(place not in found for place in self._text_columns)
+        has_roles = {"source", "target"} <= set(self._roles)
+        for place, code in list(found.items()):
+            cells, label = self.cells[place], header[place].strip()
+            if ALSO_A_COUNTER.fullmatch(label):
+                is_needed = len(found) == 2 and not has_other_text
+                is_language = is_text(cells) and (is_needed or options.names(code) or are_sentences(cells))
+            elif is_likely(code, options):
+                is_language = not cells or any(map(has_words, cells))
+            else:  # Most short names are the code of some language, as `ter` and `tip` are.
+                is_spare = len(found) > 2 or has_roles
+                is_word = is_topic(label, options) or (are_labels(cells) and bool(cells))
+                is_language = (not cells or is_text(cells)) and not (is_spare and is_word)
+            if not is_language:
+                del found[place]
+        return found
 
-def _header_languages(header: Row, values: list[list[str]], options: ReadOptions) -> dict[int, str]:
-    found = {place: code for place, label in enumerate(header) if (code := label_language(label, options))}
-    has_other_text = any(place not in found for place in _columns_of_text(values))
-    for place in [place for place in found if _ALSO_A_COUNTER.fullmatch(header[place].strip())]:
-        is_needed = len(found) == 2 and not has_other_text
-        if not (_is_text(values[place]) and (is_needed or options.names(found[place]) or _has_spaces(values[place]))):
-            del found[place]
-    return found
+    def _by_contents(self, named: list[int], expected: Sequence[str]) -> Sides:
+        """Two columns. Those that the header names come first, unless their cells speak against it."""
+        text = [place for place in self._text_columns if self._roles[place] != "other"]
+        source, target = (self._roles.index(role) if role in self._roles else None for role in ("source", "target"))
+        fixed = list(dict.fromkeys(place for place in (*named, target) if place is not None))
+        if source is not None and len(fixed) < 2 and not self._is_origin(source, target, text):
+            fixed = list(dict.fromkeys([*fixed, source]))
+        places = sorted({*fixed, *text})
+        readings = [sides for sides in combinations(places[:20], 2) if set(fixed) <= set(sides)]
+        if not readings:
+            raise NotParallelError(
+                f"{self._name} does not have two columns of text; give a sentence and its translation a row"
+            )
+        if len(readings) == 1:
+            return readings[0]
+        best = self._likeliest(readings, expected)
+        # Without evidence, the first two are the pair. Of two columns in one language, either might be.
+        languages = [code for place in set().union(*best) if (code := self._languages[place])]
+        if len(best) > 1 and (best[0] != readings[0] or len(set(languages)) < len(languages)):
+            first, second = (f"columns={as_typed([place + 1 for place in sides])}" for sides in best[:2])
+            raise UserError(f"{self._name} has several columns of text, and reads as {first} or as {second}; give one")
+        if any(are_sentences(self.cells[place]) for place in text if place not in best[0]) or len(best) > 1:
+            numbers = as_typed([place + 1 for place in best[0]])
+            logger.warning(
+                f"{self._name} has more than two columns of text; reading columns={numbers}, which that key can change"
+            )
+        return best[0]
 
+    def _is_origin(self, source: int, target: int | None, text: list[int]) -> bool:
+        """Whether a column named `source` may say where each row is from, beside another that has its text."""
+        rivals = [place for place in text if place not in (source, target)]
+        if target is None:
+            return len(rivals) > 1 and not are_sentences(self.cells[source])
+        is_partner = source in text and self._is_varied((source, target)) and self._could_translate((source, target))
+        return any(self._roles[place] == "text" or not is_partner for place in rivals)
 
-def _named_column(name: str, column: str | int, header: Row | None, width: int) -> int:
-    names = [_plain(label) for label in header or ()]
-    if _plain(column) in names:
-        return names.index(_plain(column))
-    if str(column).isdecimal():
-        if 1 <= int(column) <= width:
-            return int(column) - 1
-        raise UserError(f"{name} has no column {column}; in columns=, give numbers from 1 to {width}")
-    fix = suggestion(str(column), header) if header else "no row holds both names, so correct them or give numbers"
-    raise UserError(f"{name} has no column named {column} (columns=); {fix}")
+    def _likeliest(self, readings: list[Sides], expected: Sequence[str]) -> list[Sides]:
+        """Each kind of evidence narrows what the stronger ones have left."""
+        merits: list[Callable[[Sides], float]] = [
+            self._is_varied,
+            self._could_translate,
+            lambda sides: not (code := self._languages[sides[0]]) or code != self._languages[sides[1]],
+            lambda sides: max(self._support(order, expected) for order in (sides, sides[::-1])),
+            lambda sides: sum(are_sentences(self.cells[place]) for place in sides),
+            lambda sides: sum(self._roles[place] == "text" for place in sides),
+        ]
+        for merit in merits:
+            scores = list(map(merit, readings))
+            readings = [sides for sides, score in zip(readings, scores, strict=True) if score == max(scores)]
+        scores = list(map(self._correlation, readings))
+        lowest = max(scores) - _CLEAR_LEAD if max(scores) > 2 * _CLEAR_LEAD else -1
+        return [sides for sides, score in zip(readings, scores, strict=True) if score >= lowest]
 
+    @cached_property
+    def _languages(self) -> list[str | None]:
+        return [identify(cells) for cells in self.cells]
 
-def _columns_of_text(values: list[list[str]]) -> list[int]:
-    """Those that are not numbers, identifiers, addresses or labels; failing two of these, any with letters."""
-    strict = [place for place, column in enumerate(values) if _is_text(column) and not _is_label(column)]
-    if len(strict) > 1:
-        return strict
-    return [
-        place
-        for place, column in enumerate(values)
-        if any(_LETTER.search(value) and not _NUMBER.fullmatch(value) for value in column)
-    ]
+    def _support(self, sides: Sequence[int], expected: Sequence[str]) -> int:
+        support = 0
+        for place, code in zip(sides, expected, strict=False):
+            found = self._languages[place]
+            support += fits_script(self.cells[place], code) + (bool(found) and same_language(str(found), code))
+        return support
 
+    def _is_varied(self, sides: Sides) -> bool:
+        """Notes are mostly empty, and origins and topics repeat."""
+        most = max(len(set(self.cells[place])) for place in self._text_columns)
+        return all(2 * len(set(self.cells[place])) > most for place in sides)
 
-def _is_text(column: list[str]) -> bool:
-    return 2 * sum(1 for value in column if _LETTER.search(value) and not _IDENTIFIER.fullmatch(value)) > len(column)
+    def _could_translate(self, sides: Sides) -> bool:
+        first, second = (self.cells[place] for place in sides)
+        is_key = [all(cell.isascii() and " " not in cell for cell in cells) for cells in (first, second)]
+        is_mismatch = (is_key[0] and are_sentences(second)) or (is_key[1] and are_sentences(first))
+        return not is_mismatch and self._length_gap(sides) < log(_MAX_LENGTH_RATIO)
 
+    def _length_gap(self, sides: Sides) -> float:
+        first, second = ((size(self.cells[place]) + 1) / max(len(self.cells[place]), 1) for place in sides)
+        return abs(log(first / second))
 
-def _is_label(column: list[str]) -> bool:
-    return 2 * len(set(column)) <= len(column) and all(value.isascii() and " " not in value for value in column)
+    def _correlation(self, sides: Sides) -> float:
+        rows = [row for row in self._rows if len(row) > max(sides) and all(row[place] for place in sides)]
+        with suppress(StatisticsError):  # of cells that are all as long
+            if len(rows) >= _MIN_ROWS:
+                first, second = ([len(row[place]) for row in rows] for place in sides)
+                return correlation(first, second)
+        return 0
 
-
-def _has_spaces(column: list[str]) -> bool:
-    return 2 * sum(" " in value for value in column) > len(column)
-
-
-def _plain(label: object) -> str:
-    return str(label).strip().casefold()
+    def _named_column(self, name: str) -> int:
+        names = [plain(label) for label in self._header or ()]
+        if plain(name) in names:
+            return names.index(plain(name))
+        if name.isdecimal():
+            if 1 <= int(name) <= len(self.cells):
+                return int(name) - 1
+            raise UserError(f"{self._name} has no column {name}; in columns=, give numbers from 1 to {len(self.cells)}")
+        fix = (
+            suggestion(name, self._header)
+            if self._header
+            else "no row holds both names, so correct them or give numbers"
+        )
+        raise UserError(f"{self._name} has no column named {name} (columns=); {fix}")

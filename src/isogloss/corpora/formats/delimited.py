@@ -1,82 +1,73 @@
-"""TSV, where quotes are plain text, and CSV, where they are not."""
+"""TSV, where quotes are usually plain text, and CSV, where they are not."""
 
 import csv
-import logging
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from operator import methodcaller
 
-from isogloss.corpora.encodings import Encodings
-from isogloss.corpora.formats.columns import Row, find_header
-from isogloss.corpora.formats.grid import SAMPLE_ROWS, Grid, sample_rows, usual_width
-from isogloss.corpora.formats.table import NotParallelError, Table
+from isogloss.corpora.formats.grid import Grid, is_own_header, sample_rows, usual_width
+from isogloss.corpora.formats.header import Row, filled, find_header
+from isogloss.corpora.formats.quoting import csv_rows, is_quoted
+from isogloss.corpora.formats.table import SAMPLE_ROWS, Format, NotParallelError, Table
 from isogloss.corpora.options import ReadOptions
-from isogloss.corpora.sidecar import Sidecar
+from isogloss.corpora.sidecar import Sidecar, sidecar_path
 from isogloss.corpora.streams import Stream
-from isogloss.corpora.text import stream_lines
+from isogloss.corpora.text import line_batches, stream_lines
 from isogloss.errors import UserError
-
-logger = logging.getLogger(__name__)
 
 # Commas are common in sentences, so they come last and lose a tie.
 _SEPARATORS = "\t;|,"
-_QUOTED_CELL = re.compile(r'"(?:[^"]++|"")*+"')
-_WHOLE_QUOTED_CELL = re.compile(rf"(?<![^\t\n]){_QUOTED_CELL.pattern}(?![^\t\n])")
 _REGULAR_SHARE = 0.8
+_KEPT_FROM_RUNNING = re.compile(r"'+[=+\-@\t\r]")
+
+_split_at_tabs = methodcaller("split", "\t")
 
 
-def open_tsv(stream: Stream, options: ReadOptions, sidecar: Sidecar | None = None) -> list[Table]:
-    read = partial(_tsv_rows, stream, options.encoding)
-    if not sidecar:
+class Tsv(Format):
+    def open(self, stream: Stream, options: ReadOptions, sidecar: Sidecar | None = None) -> list[Table]:
+        # We never quote, but a spreadsheet program that saves the file again does.
+        is_untouched = sidecar and stream.path.stat().st_mtime_ns <= sidecar_path(stream.path).stat().st_mtime_ns
+        read = partial(_plain_rows if is_untouched else _tsv_rows, stream, options)
         rows = [row for _, row in sample_rows(read())]
         if rows and not usual_width(rows):
             return _without_tabs(stream, options)
-        cells = [cell for row in rows if len(row) > 1 for cell in row if cell]
-        if len(rows) > 2 and all(map(_QUOTED_CELL.fullmatch, cells)):
-            read = partial(_csv_rows, stream, options.encoding, "\t")
-        elif stream.path.suffix.lower() == stream.suffix and _is_quoted_by_spreadsheet(rows):  # They never compress.
-            logger.warning(
-                f"{stream} seems to quote cells as CSV does, but quotes are text in TSV; if so, rename it to .csv"
+        return Grid(stream, read, options, sidecar=sidecar, can_shift=True).by_language()
+
+
+class Csv(Format):
+    def open(self, stream: Stream, options: ReadOptions) -> list[Table]:
+        fits = {separator: _fit(stream, separator, options) for separator in _SEPARATORS}
+        separator = max(fits, key=fits.__getitem__)
+        has_header, regular_share = fits[separator]
+        read = partial(_csv_rows, stream, options, separator if regular_share else ",")
+        if separator == "\t" and regular_share and not _is_valid(read()):  # TSV under another name
+            return Tsv().open(stream, options)
+        if is_own_header(next(read(), None)):
+            read = partial(_own_rows, stream, options, separator)
+        grid = Grid(stream, read, options, can_shift=True)
+        if not (has_header or options.columns) and regular_share < _REGULAR_SHARE:
+            raise UserError(
+                f"{stream}: its rows have differing numbers of columns; put quotes around text that holds the separator"
             )
-    return [Grid(stream, read, options, sidecar=sidecar, can_shift=True)]
-
-
-def open_csv(stream: Stream, options: ReadOptions) -> list[Table]:
-    fits = {separator: _fit(stream, separator, options) for separator in _SEPARATORS}
-    separator = max(fits, key=fits.__getitem__)
-    has_header, regular_share = fits[separator]
-    read = partial(_csv_rows, stream, options.encoding, separator if regular_share else ",")
-    grid = Grid(stream, read, options, can_shift=True)
-    if not (has_header or options.columns) and regular_share < _REGULAR_SHARE:
-        raise UserError(
-            f"{stream}: its rows have differing numbers of columns; put quotes around text that holds the separator"
-        )
-    return [grid]
+        return grid.by_language()
 
 
 def has_tabs(stream: Stream, options: ReadOptions) -> bool:
-    """Whether most of the first lines have a tab."""
-    rows = sample_rows(_tsv_rows(stream, options.encoding))
-    return 2 * sum(len(row) > 1 for _, row in rows) > len(rows)
-
-
-def _is_quoted_by_spreadsheet(rows: list[Row]) -> bool:
-    """Whether there are quotes, and all of them are around or inside cells that hold a quote, tab or line end."""
-    text = "\n".join("\t".join(row) for row in rows)
-    return '"' not in _WHOLE_QUOTED_CELL.sub("", text) and any(
-        re.search(r'["\t\n]', cell[1:-1]) for cell in _WHOLE_QUOTED_CELL.findall(text)
-    )
+    """Whether most of the first lines have a tab with something on either side."""
+    rows = sample_rows(_plain_rows(stream, options))
+    return 2 * sum(filled(row) > 1 for _, row in rows) > len(rows)
 
 
 def _without_tabs(stream: Stream, options: ReadOptions) -> list[Table]:
     """Only a header can tell CSV under another name from sentences with commas in them."""
     if any(_fit(stream, separator, options)[0] for separator in _SEPARATORS):
-        return open_csv(stream, options)
+        return Csv().open(stream, options)
     raise NotParallelError(
         f"{stream} has no tabs; put a tab between a sentence and its translation, name a CSV file .csv, "
-        "or name two line-aligned files like corpus.en and corpus.sw"
+        "or name two line-aligned files like corpus.en and corpus.sw",
+        partial(stream_lines, stream, options.encoding),
     )
 
 
@@ -94,20 +85,44 @@ def _fit(stream: Stream, separator: str, options: ReadOptions) -> tuple[bool, fl
     return place is not None and len(rows[place]) >= width, share
 
 
-def _tsv_rows(stream: Stream, encoding: Encodings) -> Iterator[Row]:
-    return map(methodcaller("split", "\t"), stream_lines(stream, encoding))
-
-
-def _csv_rows(stream: Stream, encoding: Encodings, separator: str) -> Iterator[Row]:
-    lines = (line + "\n" for line in stream_lines(stream, encoding))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    start = 1
+def _is_valid(rows: Iterator[Row]) -> bool:
     try:
-        for row in reader:
-            yield row
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(
-            f"{stream}, line {start}: not valid CSV ({error!s:.50}); "
-            "close each quoted cell and double the quotes inside it, or save the file as TSV"
-        ) from error
+        sample_rows(rows)
+    except UserError:
+        return False
+    return True
+
+
+def _plain_rows(stream: Stream, options: ReadOptions) -> Iterator[Row]:
+    return map(_split_at_tabs, stream_lines(stream, options.encoding))
+
+
+def _tsv_rows(stream: Stream, options: ReadOptions) -> Iterator[Row]:
+    return chain.from_iterable(_tsv_parts(stream, options))
+
+
+def _tsv_parts(stream: Stream, options: ReadOptions) -> Iterator[Iterator[Row]]:
+    """The first lines that hold a quote, however late they come, decide what quotes mean from there on."""
+    batches, done = line_batches(stream, options.encoding), 0
+    for batch in batches:
+        if any('"' in line for line in batch):
+            batch += next(batches, [])  # so that the evidence is not cut short
+            lines = chain(batch, chain.from_iterable(batches))
+            if is_quoted(batch):
+                yield csv_rows(stream, lines, "\t", trusts_quotes=True, first=done + 1)
+            else:
+                yield map(_split_at_tabs, lines)
+            return
+        done += len(batch)
+        yield map(_split_at_tabs, batch)
+
+
+def _csv_rows(stream: Stream, options: ReadOptions, separator: str) -> Iterator[Row]:
+    return csv_rows(stream, stream_lines(stream, options.encoding), separator, trusts_quotes=bool(options.columns))
+
+
+def _own_rows(stream: Stream, options: ReadOptions, separator: str) -> Iterator[Row]:
+    """Exactly as we were given them, without the apostrophe that keeps a spreadsheet from running a cell."""
+    lines = chain.from_iterable(line_batches(stream, options.encoding, trim=False))
+    for row in csv_rows(stream, lines, separator, trusts_quotes=True):
+        yield [cell[1:] if _KEPT_FROM_RUNNING.match(cell) else cell for cell in row]

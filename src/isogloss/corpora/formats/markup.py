@@ -5,31 +5,45 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from isogloss.corpora.encodings import Encodings, encoding_of
+from isogloss.corpora.encodings import Encodings, encoding_of, named_encoding
 from isogloss.corpora.streams import Stream
 from isogloss.corpora.text import stream_text
 from isogloss.errors import UserError
 
 MAX_UNIT_BYTES = 8 << 20
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
-# These hold the codes of the original document, such as <b>. Other inline elements wrap text.
-_CODES = frozenset({"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"})
-_BREAK_TYPES = frozenset({"lb", "pb", "x-br", "x-tab", "xlf:lb", "xlf:pb"})
-_BREAK_CODE = re.compile(r"<(?:\w+:)?(?:br|tab)\b|\\n|\\t|\s+$", re.IGNORECASE)
-_LAYOUT = re.compile(r"(?<![ \t\r\n]) *[\t\r\n][ \t\r\n]*")
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
+_ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>)*+<(?:\w+:)?([\w.-]+)[ >\r\n]", re.DOTALL)
+
+type Element = Any
+"""One of lxml's, which has no types."""
 
 
-def local_name(element: Any) -> str:
+def root_name(start: bytes) -> str | None:
+    """
+    >>> root_name(b'<?xml version="1.0"?><!-- ours --><tmx version="1.4">'), root_name(b"tmx")
+    ('tmx', None)
+    """
+    found = _ROOT.match(start[:8192].replace(b"\0", b"").decode("ascii", "ignore"))  # whatever the encoding
+    return found[1] if found else None
+
+
+def local_name(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-def elements(stream: Stream, encoding: Encodings, *, root: str, names: Collection[str]) -> Iterator[Any]:
+def elements(stream: Stream, encoding: Encodings, *, root: str, names: Collection[str]) -> Iterator[Element]:
     """Each element with one of `names`, complete and still under its ancestors. It is emptied when the next is due."""
     from lxml import etree
 
+    named = None
+    if named_encoding(stream, encoding):
+        declared = _DECLARED.match(next(stream.blocks(), b""))
+        named = encoding_of(stream, encoding, declared=declared[1].decode() if declared else None)
     parser = etree.XMLPullParser(
         tag=[f"{{*}}{name}" for name in names],
-        encoding="utf-8" if encoding else None,
+        encoding="utf-8" if named else None,
         resolve_entities=False,
         load_dtd=False,
         no_network=True,
@@ -37,9 +51,7 @@ def elements(stream: Stream, encoding: Encodings, *, root: str, names: Collectio
         remove_pis=True,
         collect_ids=False,
     )
-    blocks = (
-        (text.encode() for text in stream_text(stream, encoding_of(stream, encoding))) if encoding else stream.blocks()
-    )
+    blocks = (text.encode() for text in stream_text(stream, named)) if named else stream.blocks()
     pending, is_checked = 0, False
     try:
         for number, block in enumerate(blocks):
@@ -64,27 +76,6 @@ def elements(stream: Stream, encoding: Encodings, *, root: str, names: Collectio
         raise UserError(f"{stream}, line {error.lineno or 1}: not valid XML ({reason}); {fix}") from error
 
 
-def segment_text(element: Any) -> str:
-    """The text of a segment without its inline markup, and without the line breaks that lay out the XML."""
-    if element is None:
-        return ""
-    return _LAYOUT.sub(" ", _inner_text(element))
-
-
-def _inner_text(element: Any) -> str:
-    parts = [element.text or ""]
-    for child in element:
-        name = local_name(child)
-        if not name:  # An entity that only the unread DTD defines.
-            parts.append(child.text)
-        elif name not in _CODES:
-            parts.append(_inner_text(child))
-        elif _BREAK_TYPES.intersection(child.values()) or _BREAK_CODE.match(child.text or ""):
-            parts.append("\n")
-        parts.append(child.tail or "")
-    return "".join(parts)
-
-
 def _check_document(stream: Stream, tree: Any, root: str) -> None:
     if (found := local_name(tree.getroot())) != root:
         raise UserError(f"{stream} is not {root.upper()}, as it opens with <{found}>; give it its format's suffix")
@@ -92,7 +83,7 @@ def _check_document(stream: Stream, tree: Any, root: str) -> None:
         raise UserError(f"{stream} declares XML entities, which are never resolved; write their text in their place")
 
 
-def _forget(element: Any) -> None:
+def _forget(element: Element) -> None:
     element.clear()
     for node in (element, *element.iterancestors()):
         while node.getprevious() is not None:

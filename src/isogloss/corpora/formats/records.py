@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from isogloss.corpora.encodings import Encodings
-from isogloss.corpora.formats.columns import Row
 from isogloss.corpora.formats.grid import MAX_COLUMNS, Grid
-from isogloss.corpora.formats.table import Table
+from isogloss.corpora.formats.header import Row
+from isogloss.corpora.formats.table import Format, Table
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.streams import Stream, check_expansion
 from isogloss.corpora.text import stream_lines
@@ -18,25 +18,37 @@ from isogloss.errors import UserError, first_line
 _BATCH_ROWS = 4096
 
 
-def open_jsonl(stream: Stream, options: ReadOptions) -> list[Table]:
-    # A language may first appear on the last line, so every line is looked at.
-    fields: dict[str, Any] = {}
-    for record in _json_records(stream, options.encoding):
-        fields |= record
-        if len(fields) > MAX_COLUMNS:
-            raise UserError(f"{stream} is over the limit of {MAX_COLUMNS:,} fields; give each line the same ones")
-    names = list(fields)
-    read = partial(_json_rows, stream, options.encoding, names)
-    return [Grid(stream, read, options, names=None if all(map(str.isdecimal, names)) else names)]
+class JsonLines(Format):
+    def open(self, stream: Stream, options: ReadOptions) -> list[Table]:
+        # A language may first appear on the last line, so every line is looked at.
+        fields: dict[str, Any] = {}
+        for record in _json_records(stream, options.encoding):
+            fields |= record
+            if len(fields) > MAX_COLUMNS:
+                raise UserError(f"{stream} is over the limit of {MAX_COLUMNS:,} fields; give each line the same ones")
+        names = list(fields)
+        read = partial(_json_rows, stream, options.encoding, names)
+        return Grid(stream, read, options, names=None if all(map(str.isdecimal, names)) else names).by_language()
+
+    def recognises(self, start: bytes) -> bool:
+        try:
+            record = json.loads(start.lstrip().partition(b"\n")[0])
+        except (ValueError, RecursionError):
+            return False
+        return isinstance(record, dict) and bool(record)
 
 
-def open_parquet(stream: Stream, options: ReadOptions) -> list[Table]:
-    with _parquet_file(stream) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        unpacked = sum(group.total_byte_size for group in groups)
-        check_expansion(stream, packed=stream.path.stat().st_size, unpacked=unpacked)
-        names = _flat_table(file.schema_arrow.empty_table()).column_names
-    return [Grid(stream, partial(_parquet_rows, stream), options, names=names)]
+class Parquet(Format):
+    def open(self, stream: Stream, options: ReadOptions) -> list[Table]:
+        with _parquet_file(stream) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            unpacked = sum(group.total_byte_size for group in groups)
+            check_expansion(stream, packed=stream.path.stat().st_size, unpacked=unpacked)
+            names = _flat_table(file.schema_arrow.empty_table()).column_names
+        return Grid(stream, partial(_parquet_rows, stream), options, names=names).by_language()
+
+    def recognises(self, start: bytes) -> bool:
+        return start.startswith(b"PAR1\x15")
 
 
 def cell_text(value: Any) -> str:

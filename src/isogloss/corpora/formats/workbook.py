@@ -1,45 +1,61 @@
 """Excel workbooks. Each sheet with two columns of text is a table."""
 
-import logging
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from isogloss.corpora.formats.columns import Row
+from isogloss.corpora.contents import identify
 from isogloss.corpora.formats.grid import Grid
+from isogloss.corpora.formats.header import Row
 from isogloss.corpora.formats.records import cell_text
-from isogloss.corpora.formats.table import NotParallelError, Table
+from isogloss.corpora.formats.table import Format, NotParallelError, PassedOver, Table
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.streams import Stream, check_archive
 from isogloss.errors import UserError, first_line
 
-logger = logging.getLogger(__name__)
-
 MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
 
 
-def open_workbook(stream: Stream, options: ReadOptions) -> list[Table]:
-    with _workbook(stream) as workbook:
-        titles = [sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-    tables: list[Table] = []
-    faults = []
-    for title in titles:
-        try:
-            tables.append(Grid(stream, partial(_rows, stream, title), options, part=title))
-        except UserError as error:
-            if not (isinstance(error, NotParallelError) or options.columns):
-                raise
-            faults.append(error)
-    if not tables:
-        raise faults[0] if faults else NotParallelError(f"{stream} has no visible sheet; show the one with the text")
-    labelled = [table for table in tables if any(table.languages.values())]
-    for table in tables:
-        if labelled and table not in labelled:
-            logger.warning(f"{table} is passed over, as it names no language; add a header row to read it")
-    return labelled or tables
+class Workbook(Format):
+    def open(self, stream: Stream, options: ReadOptions) -> list[Table | PassedOver]:
+        with _workbook(stream) as workbook:
+            is_visible = {sheet.title: sheet.sheet_state == "visible" for sheet in workbook.worksheets}
+        tables: list[Table] = []
+        faults, passed_over = [], []
+        for title in is_visible:
+            name = f"{stream}, sheet {title}"
+            if not is_visible[title]:
+                passed_over.append(PassedOver(name, "is hidden", is_expected=True))
+                continue
+            try:
+                tables += Grid(stream, partial(_rows, stream, title), options, part=title).by_language()
+            except UserError as error:
+                if not (isinstance(error, NotParallelError) or options.columns):
+                    raise
+                faults.append(error)
+                is_empty = isinstance(error, NotParallelError) and not error.sentences
+                passed_over.append(replace(PassedOver.because(name, error), is_expected=is_empty))
+        if not tables:
+            raise (
+                faults[0] if faults else NotParallelError(f"{stream} has no visible sheet; show the one with the text")
+            )
+        labelled = [table for table in tables if any(table.languages.values())]
+        # Beside sheets with a header, one without is usually about the workbook.
+        notes = [table for table in tables if labelled and table not in labelled and not _is_translated(table)]
+        passed_over += [PassedOver(str(table), "names no language; add a header row to read it") for table in notes]
+        return [*(table for table in tables if table not in notes), *passed_over]
+
+    def recognises(self, start: bytes) -> bool:
+        return start.startswith(b"PK\x03\x04") and b"xl/" in start
+
+
+def _is_translated(table: Table) -> bool:
+    """Whether its columns are plainly in two languages."""
+    return len({identify(table.sample(place)) for place in table.languages} - {None}) > 1
 
 
 def _rows(stream: Stream, title: str) -> Iterator[Row]:

@@ -1,0 +1,76 @@
+"""Quotes in delimited text: whether a TSV file uses them as CSV does, and CSV rows that stray ones have joined."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from isogloss.corpora.contents import has_words
+from isogloss.corpora.formats.grid import usual_width
+from isogloss.corpora.formats.header import Row
+from isogloss.corpora.streams import Stream
+from isogloss.errors import UserError
+
+# The lines at hand may end inside a cell.
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]++|"")*+)(?:"(?![^\t\n])|(\Z))')
+
+
+def is_quoted(lines: Sequence[str]) -> bool:
+    r"""Whether a spreadsheet or pandas wrote these lines of TSV: every quote is CSV's, and there was cause for some.
+
+    >>> is_quoted(['"Say ""no"" twice"\tKataa']), is_quoted(['"Stop."\t"Simama."']), is_quoted(['Say "no"\tKataa'])
+    (True, False, False)
+    """
+    text = "\n".join(lines)
+    position, cells = 0, []
+    for match in _QUOTED_CELL.finditer(text):
+        if '"' in text[position : match.start()]:
+            return False
+        position = match.end()
+        cells += [match[1]] if match[2] is None else []
+    if '"' in text[position:] or not cells:
+        return False
+    if any('""' in cell for cell in cells):
+        return True
+    bare = _QUOTED_CELL.sub("-", text)
+    if any("\t" in cell or "\n" in cell for cell in cells):  # or two stray quotes, which leave the rows regular
+        return _irregular_rows(bare) < _irregular_rows(text) or (len(cells) > 2 and not has_words(bare))
+    if not any(map(has_words, re.split("[\t\n]", bare))):  # Some programs quote all text.
+        return sum(map(bool, lines)) > 2
+    return len(cells) > 2 and "," not in bare and all("," in cell for cell in cells)  # Excel quotes commas too.
+
+
+def _irregular_rows(text: str) -> int:
+    rows = [line.split("\t") for line in text.split("\n") if line]
+    width = usual_width(rows)
+    return sum(len(row) != width for row in rows)
+
+
+def csv_rows(
+    stream: Stream, lines: Iterable[str], separator: str, *, trusts_quotes: bool, first: int = 1
+) -> Iterator[Row]:
+    """`lines` have no line ends, and start at line `first`."""
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True)
+    done = 0
+    try:
+        for row in reader:
+            done += 1
+            if reader.line_num != done:
+                if not trusts_quotes and _is_several_rows(row, separator):
+                    raise UserError(
+                        f"{stream}, line {first + done - 1}: quotes join this row and those up to line "
+                        f"{first + reader.line_num - 1} into one; remove them, or if it is one row, give columns="
+                    )
+                done = reader.line_num
+            yield row
+    except csv.Error as error:
+        raise UserError(
+            f"{stream}, line {first + done}: not valid CSV ({error!s:.50}); "
+            "close each quoted cell and double the quotes inside it, or save the file as TSV"
+        ) from error
+
+
+def _is_several_rows(row: Row, separator: str) -> bool:
+    """Whether each of its lines has a whole row's cells. In prose, a space follows a comma."""
+    between = re.compile(f"{re.escape(separator)}(?! )")
+    widths = {len(between.split(line)) for line in separator.join(map(str.lstrip, row)).split("\n") if line}
+    return len(widths) == 1 and min(widths) >= max(len(row), 2) and any(map(between.search, row))
