@@ -37,7 +37,7 @@ def is_encoding(name: str) -> bool:
 
 def encoding_of(stream: Stream, encoding: Encodings, *, declared: str | None = None) -> str:
     """A byte-order mark comes first, then what the format has `declared`, unless the bytes rule that out."""
-    start = next(stream.blocks(), b"")
+    start = stream.start()
     if marked := next((name for mark, name in _MARKS.items() if start.startswith(mark)), None):
         return marked
     named = named_encoding(stream, encoding)

@@ -189,7 +189,7 @@ def _report(table: Table, claimed: Labels, found: Labels) -> None:
     if all(claimed):
         fix = f"if it is {said} after all, give columns= and {fix}"
     else:
-        fix = f"if that is wrong, correct and give {fix}"
+        fix = f"if that is wrong, give its own, as in {fix}"
     if all(found):
         logger.warning(f"{table} is read as {held}, going by its text; {fix}")
 

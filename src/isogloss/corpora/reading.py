@@ -179,8 +179,9 @@ def _pick_sides(table: Table, languages: ColumnLanguages, pair: tuple[str, str],
 
 def _joined(path: Path, found: list[Selection]) -> Selection:
     tables = list(dict.fromkeys(table for table, _, _ in found))
-    logger.info(f"Reading {len(found)} sets of pairs as one: {', '.join(Path(str(table)).name for table in tables)}")
-    splits = splits_of([place_of(table, path) for table in tables])
+    places = [place_of(table, path) for table in tables]
+    logger.info(f"Reading {len(found)} sets of pairs as one, from {', '.join(places)}")
+    splits = splits_of(places)
     if held_out := [str(table) for table, split in zip(tables, splits, strict=True) if split != "train"]:
         logger.warning(f"{', '.join(held_out)} will be read with the training pairs; to keep them apart, give one file")
     _, sides, languages = found[0]

@@ -19,6 +19,7 @@ from isogloss.errors import UserError, first_line
 MAX_EXPANSION = 500
 FREE_EXPANSION_BYTES = 32 << 20
 BLOCK_BYTES = 1 << 18
+START_BYTES = 1 << 14
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
@@ -51,9 +52,18 @@ class Stream:
     def suffix(self) -> str:
         return self.name.suffix.lower()
 
+    def start(self) -> bytes:
+        """The first bytes, which show the format and the encoding."""
+        with self._open_stored() as stored:
+            return bytes((self._decompress(stored) if self._decompress else stored).read(START_BYTES))
+
+    @property
+    def _decompress(self) -> Callable[..., Any] | None:
+        return COMPRESSIONS.get(PurePosixPath(str(self)).suffix.lower())
+
     def blocks(self) -> Iterator[bytes]:
         with self._open_stored() as stored:
-            decompress = COMPRESSIONS.get(PurePosixPath(str(self)).suffix.lower())
+            decompress = self._decompress
             file = decompress(stored) if decompress else stored
             size, held = 0, []
             while block := file.read(BLOCK_BYTES):

@@ -9,7 +9,7 @@ from operator import methodcaller
 
 from isogloss.corpora.formats.grid import Grid, is_own_header, sample_rows, usual_width
 from isogloss.corpora.formats.header import Row, filled, find_header
-from isogloss.corpora.formats.quoting import csv_rows, is_quoted
+from isogloss.corpora.formats.quoting import csv_rows, is_quoted, unquoted_rows
 from isogloss.corpora.formats.table import SAMPLE_ROWS, Format, NotParallelError, Table
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.sidecar import Sidecar, sidecar_path
@@ -20,6 +20,7 @@ from isogloss.errors import UserError
 # Commas are common in sentences, so they come last and lose a tie.
 _SEPARATORS = "\t;|,"
 _REGULAR_SHARE = 0.8
+_QUOTING_LINES = 1_000
 _KEPT_FROM_RUNNING = re.compile(r"'+[=+\-@\t\r]")
 
 _split_at_tabs = methodcaller("split", "\t")
@@ -103,18 +104,16 @@ def _tsv_rows(stream: Stream, options: ReadOptions) -> Iterator[Row]:
 
 def _tsv_parts(stream: Stream, options: ReadOptions) -> Iterator[Iterator[Row]]:
     """The first lines that hold a quote, however late they come, decide what quotes mean from there on."""
-    batches, done = line_batches(stream, options.encoding), 0
+    batches = line_batches(stream, options.encoding)
     for batch in batches:
-        if any('"' in line for line in batch):
-            batch += next(batches, [])  # so that the evidence is not cut short
-            lines = chain(batch, chain.from_iterable(batches))
-            if is_quoted(batch):
-                yield csv_rows(stream, lines, "\t", trusts_quotes=True, first=done + 1)
-            else:
-                yield map(_split_at_tabs, lines)
+        first = next((place for place, line in enumerate(batch) if '"' in line), len(batch))
+        yield map(_split_at_tabs, batch[:first])
+        if first < len(batch):
+            rest = chain(batch[first:], chain.from_iterable(batches))
+            evidence = list(islice(rest, _QUOTING_LINES))
+            lines, before = chain(evidence, rest), batch[max(0, first - 10) : first]
+            yield unquoted_rows(lines) if is_quoted([*before, *evidence]) else map(_split_at_tabs, lines)
             return
-        done += len(batch)
-        yield map(_split_at_tabs, batch)
 
 
 def _csv_rows(stream: Stream, options: ReadOptions, separator: str) -> Iterator[Row]:

@@ -43,7 +43,7 @@ def open_file(stream: Stream, options: ReadOptions) -> Sequence[Table | PassedOv
         return own.open(stream, options)
     if sidecar := _sidecar_of(stream):  # It is TSV, whatever its name.
         return Tsv().open(stream, options, sidecar)
-    start, named = next(stream.blocks(), b""), named_format(stream)
+    start, named = stream.start(), named_format(stream)
     for reader in [*options.formats.values(), *_READERS.values()]:
         if reader.recognises(start):
             return reader.open(stream, options)

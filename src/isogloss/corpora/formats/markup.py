@@ -25,7 +25,7 @@ def root_name(start: bytes) -> str | None:
     >>> root_name(b'<?xml version="1.0"?><!-- ours --><tmx version="1.4">'), root_name(b"tmx")
     ('tmx', None)
     """
-    found = _ROOT.match(start[:8192].replace(b"\0", b"").decode("ascii", "ignore"))  # whatever the encoding
+    found = _ROOT.match(start.replace(b"\0", b"").decode("ascii", "ignore"))  # whatever the encoding
     return found[1] if found else None
 
 
@@ -39,7 +39,7 @@ def elements(stream: Stream, encoding: Encodings, *, root: str, names: Collectio
 
     named = None
     if named_encoding(stream, encoding):
-        declared = _DECLARED.match(next(stream.blocks(), b""))
+        declared = _DECLARED.match(stream.start())
         named = encoding_of(stream, encoding, declared=declared[1].decode() if declared else None)
     parser = etree.XMLPullParser(
         tag=[f"{{*}}{name}" for name in names],

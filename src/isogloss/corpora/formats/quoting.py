@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from isogloss.corpora.contents import has_words
 from isogloss.corpora.formats.grid import usual_width
@@ -10,6 +12,11 @@ from isogloss.corpora.formats.header import Row
 from isogloss.corpora.streams import Stream
 from isogloss.errors import UserError
 
+_MAX_CELL_LINES = 200
+_CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
+_CELLS = re.compile(rf"(?:^|(?<=\t)){_CELL}")
+_RECORD = re.compile(rf"(?:{_CELL}\t)*+{_CELL}")
+_OPEN_RECORD = re.compile(rf'(?:{_CELL}\t)*+"(?:[^"]++|"")*+')
 # The lines at hand may end inside a cell.
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]++|"")*+)(?:"(?![^\t\n])|(\Z))')
 
@@ -45,10 +52,38 @@ def _irregular_rows(text: str) -> int:
     return sum(len(row) != width for row in rows)
 
 
-def csv_rows(
-    stream: Stream, lines: Iterable[str], separator: str, *, trusts_quotes: bool, first: int = 1
-) -> Iterator[Row]:
-    """`lines` have no line ends, and start at line `first`."""
+def unquoted_rows(lines: Iterator[str]) -> Iterator[Row]:
+    r"""The rows of TSV that `is_quoted`. A line whose quotes are not CSV's, as one added later may be, keeps them.
+
+    >>> list(unquoted_rows(iter(['"a ""b""', 'c"\td', '"e\tf', 'g\th'])))
+    [['a "b"\nc', 'd'], ['"e', 'f'], ['g', 'h']]
+    """
+    ahead: deque[str] = deque()
+    while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
+        if '"' not in line:
+            yield line.split("\t")
+            continue
+        record, count = line, 0
+        while count < _MAX_CELL_LINES and _OPEN_RECORD.fullmatch(record):
+            ahead.extend(islice(lines, 1 if count == len(ahead) else 0))
+            if count == len(ahead):
+                break
+            record, count = f"{record}\n{ahead[count]}", count + 1
+        row = [_unquoted(cell) for cell in _CELLS.findall(record)] if _RECORD.fullmatch(record) else None
+        if row is None or (count and _is_several_rows(row, "\t")):
+            yield line.split("\t")
+        else:
+            yield row
+            for _ in range(count):
+                ahead.popleft()
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
+
+
+def csv_rows(stream: Stream, lines: Iterable[str], separator: str, *, trusts_quotes: bool) -> Iterator[Row]:
+    """`lines` have no line ends."""
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True)
     done = 0
     try:
@@ -57,14 +92,14 @@ def csv_rows(
             if reader.line_num != done:
                 if not trusts_quotes and _is_several_rows(row, separator):
                     raise UserError(
-                        f"{stream}, line {first + done - 1}: quotes join this row and those up to line "
-                        f"{first + reader.line_num - 1} into one; remove them, or if it is one row, give columns="
+                        f"{stream}, line {done}: quotes join this row and those up to line "
+                        f"{reader.line_num} into one; remove them, or if it is one row, give columns="
                     )
                 done = reader.line_num
             yield row
     except csv.Error as error:
         raise UserError(
-            f"{stream}, line {first + done}: not valid CSV ({error!s:.50}); "
+            f"{stream}, line {done + 1}: not valid CSV ({error!s:.50}); "
             "close each quoted cell and double the quotes inside it, or save the file as TSV"
         ) from error
 
