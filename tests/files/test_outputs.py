@@ -156,3 +156,8 @@ def test_a_files_digest_is_the_one_that_runs_have_stored(tmp_path):
     content = bytes(range(256)) * 5000
     (tmp_path / "file").write_bytes(content)
     assert file_digest(tmp_path / "file") == xxhash.xxh3_128_hexdigest(content)
+
+
+def test_two_jobs_in_one_process_cannot_share_an_output(tmp_path):
+    with claim_outputs({"out": tmp_path / "out"}):
+        assert "another command is writing" in refusal({"out": tmp_path / "sub" / ".." / "out"})

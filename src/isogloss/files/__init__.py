@@ -4,13 +4,12 @@ from isogloss.files.atomic import read_json, whole_file, whole_folder, write_jso
 from isogloss.files.cache import cached_folder
 from isogloss.files.digests import digest, file_digest
 from isogloss.files.locations import cache_dir, data_dir
-from isogloss.files.outputs import check_output, claim_outputs
+from isogloss.files.outputs import claim_outputs
 from isogloss.files.scratch import scratch_folder
 
 __all__ = [
     "cache_dir",
     "cached_folder",
-    "check_output",
     "claim_outputs",
     "data_dir",
     "digest",

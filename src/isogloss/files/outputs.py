@@ -50,11 +50,6 @@ def claim_outputs(
         yield
 
 
-def check_output(path: Path, *, overwrite: bool, key: str = "out") -> None:
-    with claim_outputs({key: path}, overwrite=overwrite):
-        pass
-
-
 def check_replaceable(path: Path, fix: str) -> None:
     """Refuse a pipe, a device or a loop of links, which a rename would destroy."""
     if (path.exists() and not path.is_file()) or real_path(path).is_symlink() or path.parent in _DESCRIPTORS:
