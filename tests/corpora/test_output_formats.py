@@ -225,7 +225,8 @@ def test_rewritten_rows_keep_every_column_and_gain_their_score(tmp_path, suffix)
 
 @pytest.mark.parametrize("suffix", NAMED)
 def test_an_input_column_never_takes_one_of_our_names(write, tmp_path, suffix):
-    sheet = "source,French,Wolof,,note,note\nradio,Il pleut.,Dafa taw.,x,y,z\nradio,Le riz est cuit.,Ceeb bi ñor na.,x,y,z\n"
+    sheet = "source,French,Wolof,,note,note\nradio,Il pleut.,Dafa taw.,x,y,z\n"
+    sheet += "radio,Le riz est cuit.,Ceeb bi ñor na.,x,y,z\n"
     rewrite(write("in.csv", sheet), tmp_path / f"out.{suffix}", [0.9, 0.8])
     fields = ["score", "input_source", "source", "target", "column_4", "note", "input_note", *LANGUAGE_FIELDS]
     assert load_table(tmp_path / f"out.{suffix}")[0] == fields
@@ -266,11 +267,12 @@ FULL_DISK = """
 import os, pathlib, resource, sys
 from isogloss.corpora.writing import write_rows
 
+about = dict(columns=["source", "target"], languages=["fra", "wol"], model=None, settings={})
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
 for name in sys.argv[2:]:
     rows = ((os.urandom(20).hex(), "ndox") for _ in range(2000 if int(sys.argv[1]) > 5000 else 60))
     try:
-        write_rows(pathlib.Path(name), rows, columns=["source", "target"], languages=["fra", "wol"], model=None, settings={})
+        write_rows(pathlib.Path(name), rows, **about)
     except OSError as error:
         print(error.filename, "make room" in error.strerror)
 """

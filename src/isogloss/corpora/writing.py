@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NotRequired, TypedDict, Unpack
 
+from isogloss.corpora.formats.suffixes import FORMAT_OF, READ_ONLY, FormatName
 from isogloss.corpora.sidecar import FORMAT, with_sidecars
 from isogloss.corpora.streams import COMPRESSIONS, Stream
 from isogloss.corpora.writers.parquet import write_parquet
@@ -17,51 +18,13 @@ from isogloss.corpora.writers.workbook import write_workbook
 from isogloss.errors import UserError
 from isogloss.files import whole_file, write_json
 
-_WRITERS: dict[str, Writer] = {
-    ".csv": write_csv,
-    ".xlsx": write_workbook,
-    ".jsonl": write_jsonl,
-    ".ndjson": write_jsonl,
-    ".parquet": write_parquet,
-    ".pq": write_parquet,
-    ".tmx": write_tmx,
+_WRITERS: dict[FormatName, Writer] = {
+    "csv": write_csv,
+    "xlsx": write_workbook,
+    "jsonl": write_jsonl,
+    "parquet": write_parquet,
+    "tmx": write_tmx,
 }
-_NOT_WRITTEN = [
-    ".xliff",
-    ".xlf",
-    ".sdlxliff",
-    ".mqxliff",
-    ".mxliff",
-    ".po",
-    ".xlsm",
-    ".7z",
-    ".arrow",
-    ".db",
-    ".doc",
-    ".docx",
-    ".feather",
-    ".htm",
-    ".html",
-    ".json",
-    ".npy",
-    ".npz",
-    ".ods",
-    ".odt",
-    ".pdf",
-    ".pkl",
-    ".rar",
-    ".rtf",
-    ".sqlite",
-    ".tar",
-    ".tbx",
-    ".tgz",
-    ".xls",
-    ".xlsb",
-    ".xml",
-    ".yaml",
-    ".yml",
-    ".zip",
-]
 
 
 class Description(TypedDict):
@@ -81,31 +44,31 @@ class Description(TypedDict):
 
 def check_format(path: Path, *, languages: Sequence[str | None] | None = None, has_text: bool = True) -> None:
     """Refuse, before any work is done, a suffix that names a format which isn't written or can't hold these pairs."""
-    suffix, writer = Stream(path).suffix, _writer(path)
-    if suffix in _NOT_WRITTEN or path.suffix.lower() in {".zst"} - COMPRESSIONS.keys():
+    name = _format(path)
+    if name not in ("tsv", *_WRITERS) or Stream(path).suffix in READ_ONLY:
         raise UserError(
             f"{path} names a format that isogloss does not write; end it in .tsv, .csv, .xlsx, .jsonl, .parquet or .tmx"
         )
-    if path.suffix.lower() in COMPRESSIONS and writer in (write_workbook, write_parquet):
+    if path.suffix.lower() in COMPRESSIONS and name in ("xlsx", "parquet"):
         raise UserError(f"{path} would be compressed twice; leave {path.suffix} off its name")
-    if writer is write_tmx and not has_text:
+    if name == "tmx" and not has_text:
         raise UserError(f"{path} is TMX, which holds sentences and not ids; end its name in .tsv, .csv or .jsonl")
-    if writer is write_tmx and languages is not None and not all(languages):
+    if name == "tmx" and languages is not None and not all(languages):
         raise UserError(f"{path} is TMX, which needs the language of each side; give them, as in languages=[fra,wol]")
 
 
 def is_tsv(path: Path) -> bool:
     """Whether `path` is written as TSV, which alone can't hold a tab or a line end inside a cell."""
-    return _writer(path) is None
+    return _format(path) == "tsv"
 
 
 def write_rows(path: Path, rows: Iterable[Row], **about: Unpack[Description]) -> int:
     """Write `rows` and their sidecar, whole or not at all, and return how many were written."""
     columns, languages = about["columns"], about["languages"]
     check_format(path, languages=languages, has_text="source" in columns and "target" in columns)
-    if not (writer := _writer(path)):
+    if is_tsv(path):
         return write_blocks(path, map(tsv_line, rows), **about)
-    header, scores = about.get("header"), about.get("scores")
+    header, scores, writer = about.get("header"), about.get("scores"), _WRITERS[_format(path)]
     records = as_records(path, rows, columns=columns, header=header, languages=languages, scores=scores)
     return _with_sidecar(path, lambda file: writer(file, records), {"fields": records.fields}, about)
 
@@ -126,8 +89,8 @@ def write_blocks(path: Path, blocks: Iterable[str], **about: Unpack[Description]
     return _with_sidecar(path, lambda file: write_tsv(file, blocks, header), layout, about)
 
 
-def _writer(path: Path) -> Writer | None:
-    return _WRITERS.get(Stream(path).suffix)
+def _format(path: Path) -> FormatName:
+    return FORMAT_OF.get(Stream(path).suffix, "tsv")
 
 
 def _with_sidecar(path: Path, write: Callable[[Path], int], layout: Mapping[str, object], about: Description) -> int:

@@ -15,4 +15,4 @@ def digest(*parts: object) -> str:
 def file_digest(path: Path) -> str:
     """A short name for the bytes of a file."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from isogloss.corpora.corpus import Corpus, find_corpora
-from isogloss.corpora.downloads.scripts import script_check
+from isogloss.corpora.downloads.scripts import is_in_script
 from isogloss.corpora.downloads.service import Listing, Offer, Service, Transfer
 from isogloss.corpora.languages import language_name
 from isogloss.corpora.writing import write_rows
@@ -96,12 +96,17 @@ class Fetcher:
 
     def _in_script(self, pairs: Iterator[tuple[str, str]], limit: int | None) -> Iterator[tuple[str, str]]:
         """A code can cover several languages, as `ku` does Kurmanji and Sorani. Their scripts tell them apart."""
-        sample, checks = list(islice(pairs, min(_SCRIPT_SAMPLE, limit or _SCRIPT_SAMPLE))), []
+        sample = list(islice(pairs, min(_SCRIPT_SAMPLE, limit or _SCRIPT_SAMPLE)))
         for side, language in enumerate((self.pivot, self.language)):
-            checks.append(script_check(language))
-            if 2 * sum(checks[side](pair[side]) for pair in sample) < len(sample):
-                raise UserError(f"its text is not in the script of {language_name(language)}")
-        return islice((pair for pair in chain(sample, pairs) if checks[0](pair[0]) and checks[1](pair[1])), limit)
+            if 2 * sum(is_in_script(pair[side], language) for pair in sample) < len(sample):
+                fix = "to take another script, name it, as in languages=[tat_Latn]"
+                raise UserError(f"its text is not in the script of {language_name(language)} ({fix})")
+        fitting = (
+            (source, target)
+            for source, target in chain(sample, pairs)
+            if is_in_script(source, self.pivot) and is_in_script(target, self.language)
+        )
+        return islice(fitting, limit)
 
     def _entry(self, key: object, build: Callable[[Path], None]) -> Path:
         name = digest(_VERSION, self.service.name, self.service.request, self.pivot, key)

@@ -83,13 +83,12 @@ class Hub:
         dataset, revision, *names = offer.address
         for name in names:
             named = self._languages_in(name, pivot, language)
+            source, _ = _oriented(named, pivot, language) or (pivot, language)
             options = self.options.replace(languages=named or [pivot, language])
             with scratch_folder(cache_dir() / PurePosixPath(name).name) as scratch:
                 try:
                     path = _download(dataset, name, revision, scratch)
-                    for corpus in find_corpora(path, options).towards(
-                        (_oriented(named, pivot, language) or [pivot])[0]
-                    ):
+                    for corpus in find_corpora(path, options).towards(source):
                         yield from corpus
                 except UserError as error:  # the user never saw the scratch folder
                     raise type(error)(str(error).replace(f"{scratch}{os.sep}", "")) from error

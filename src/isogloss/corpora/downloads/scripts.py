@@ -1,17 +1,13 @@
 """Which of a service's codes stand for a language, and whether the text filed under them is in its script."""
 
-from collections.abc import Callable
 from functools import cache
 
-import regex
-
+from isogloss.corpora.contents import chinese_script, fits_script
 from isogloss.corpora.languages import base_language, code_of_tag, named_script, same_language, usual_script
 
 # OPUS files Sorani and South Azerbaijani under a relative's code, from which only the script tells them apart.
 _FILED_UNDER = {"ckb": "kur", "azb": "aze"}
-_HAN = {"Hans": ["Han"], "Hant": ["Han"], "Hani": ["Han"]}
-_MIXTURES = _HAN | {"Jpan": ["Han", "Hiragana", "Katakana"], "Kore": ["Hangul", "Han"]}
-_LETTER = regex.compile(r"\p{L}")
+_CHINESE = ("Hans", "Hant")
 
 
 def stands_for(code: str, language: str) -> bool:
@@ -28,6 +24,7 @@ def stands_for(code: str, language: str) -> bool:
     )
 
 
+@cache
 def expected_script(language: str) -> str | None:
     """The script that `language` names, else its usual one. None if that is unknown, or if two are usual.
 
@@ -37,34 +34,17 @@ def expected_script(language: str) -> str | None:
     script = named_script(language) or usual_script(language)
     if named_script(language) or code_of_tag(f"{language}_{script}") == language:  # the usual one goes without saying
         return script
-    return "Hani" if script in _HAN else None
+    return "Hani" if script in _CHINESE else None
 
 
-@cache
-def script_check(language: str) -> Callable[[str], bool]:
-    """Whether a sentence is in the language's script. Names and terms in another may make up most of its letters.
-
-    >>> [script_check("kmr")(text) for text in ("Ez baş im.", "من باشم، سوپاس بۆ TED", "2027")]
+def is_in_script(text: str, language: str) -> bool:
+    """
+    >>> [is_in_script(text, "kmr") for text in ("Ez baş im.", "من باشم، سوپاس بۆ TED", "2027")]
     [True, False, True]
-    >>> [script_check("zho_Hant")(text) for text in ("我們用 Linux。", "我们用 Linux。")]
+    >>> [is_in_script(text, "zho_Hant") for text in ("我們用 Linux。", "我们用 Linux。")]
     [True, False]
     """
-    if (script := expected_script(language)) is None:
-        return lambda text: True
-    names = "".join(rf"\p{{Script_Extensions={name}}}" for name in _MIXTURES.get(script, [script]))
-    foreign_letter = regex.compile(rf"[^\P{{L}}\p{{Common}}{names}]")
-    own_weight = 12 if script in _MIXTURES else 2  # a character there stands for several letters
-
-    def is_in_script(text: str) -> bool:
-        foreign = len(foreign_letter.findall(text))
-        if foreign and own_weight * (len(_LETTER.findall(text)) - foreign) < foreign:
-            return False
-        return script not in ("Hans", "Hant") or _is_variant(text, script)
-
-    return is_in_script
-
-
-def _is_variant(text: str, script: str) -> bool:
-    """GB 2312 holds only Simplified Chinese, and Big5 only Traditional."""
-    simplified, traditional = (len(text.encode(codec, "ignore")) for codec in ("gb2312", "big5"))
-    return simplified >= traditional if script == "Hans" else traditional >= simplified
+    script = expected_script(language)
+    if script is None or (script == "Latn" and text.isascii()):
+        return True
+    return fits_script([text], language) and (script not in _CHINESE or chinese_script([text]) in (script, None))
