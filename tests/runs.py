@@ -4,7 +4,16 @@ import csv
 import json
 import struct
 
+import numpy as np
 import torch
+
+from isogloss.corpora.corpus import find_corpora
+from isogloss.corpora.hashing import wording_hashes
+from isogloss.training.data.store import open_store
+
+
+def store_of(path, held_out=0, tests=(), pivot="eng"):
+    return open_store(find_corpora(path).towards(pivot), test_keys=np.unique(wording_hashes(tests)), held_out=held_out)
 
 
 def metrics(run):
@@ -37,11 +46,11 @@ def assert_refused(result, *words):
     assert all(str(word) in line for word in words), line
 
 
-def wandb_history(path):
-    """The rows in an offline run's .wandb file: a LevelDB log of protocol buffers, in blocks of 32 KiB."""
+def wandb_records(path):
+    """The records in an offline run's .wandb file: a LevelDB log of protocol buffers, in blocks of 32 KiB."""
     from wandb.proto.wandb_internal_pb2 import Record
 
-    data, place, pending, rows = path.read_bytes(), 7, b"", []
+    data, place, pending = path.read_bytes(), 7, b""
     while place + 7 <= len(data):
         if -place % 32768 < 7:
             place += -place % 32768
@@ -49,6 +58,10 @@ def wandb_history(path):
         pending += data[place + 7 : place + 7 + size]
         place += 7 + size
         if kind in (1, 4):  # a whole record, or the last piece of one
-            items, pending = Record.FromString(pending).history.item, b""
-            rows.append({item.key or "/".join(item.nested_key): json.loads(item.value_json) for item in items})
-    return [row for row in rows if row]
+            yield Record.FromString(pending)
+            pending = b""
+
+
+def wandb_history(path):
+    rows = [record.history.item for record in wandb_records(path)]
+    return [{item.key or "/".join(item.nested_key): json.loads(item.value_json) for item in row} for row in rows if row]

@@ -13,9 +13,21 @@ if TYPE_CHECKING:
     from isogloss.pipelines.export import export
     from isogloss.pipelines.filter import filter_file
     from isogloss.pipelines.mine import mine_files
+    from isogloss.pipelines.train import train
     from isogloss.search.exact import neighbours
 
-__all__ = ["UserError", "embed_file", "evaluate", "export", "filter_file", "load", "mine", "mine_files", "neighbours"]
+__all__ = [
+    "UserError",
+    "embed_file",
+    "evaluate",
+    "export",
+    "filter_file",
+    "load",
+    "mine",
+    "mine_files",
+    "neighbours",
+    "train",
+]
 
 # Imported on first use, so that `--help` and bad input are answered without loading torch.
 _HOMES = {
@@ -27,6 +39,7 @@ _HOMES = {
     "mine": "mining.mine",
     "mine_files": "pipelines.mine",
     "neighbours": "search.exact",
+    "train": "pipelines.train",
 }
 
 

@@ -18,13 +18,13 @@ def squared_error(vectors: Tensor, targets: Tensor) -> Tensor:
     return (vectors - targets * targets.shape[1] ** 0.5).square().mean(dim=1)
 
 
-def contrast(vectors: Tensor, targets: Tensor, negatives: Tensor, *, temperature: float, same_above: float) -> Tensor:
+def info_nce(vectors: Tensor, targets: Tensor, negatives: Tensor, *, temperature: float, same_above: float) -> Tensor:
     """Cross-entropy of picking each vector's own unit target [n, d] from among the unit `negatives` [m, d], by cosine.
 
     A negative whose cosine with the target passes `same_above` means the same, and is left out.
 
     >>> east, north = torch.eye(2).split(1)
-    >>> round(contrast(east + north, east, torch.eye(2), temperature=1.0, same_above=0.9).item(), 3)  # log 2
+    >>> round(info_nce(east + north, east, torch.eye(2), temperature=1.0, same_above=0.9).item(), 3)  # log 2
     0.693
     """
     units = F.normalize(vectors, dim=1) / temperature
@@ -35,7 +35,7 @@ def contrast(vectors: Tensor, targets: Tensor, negatives: Tensor, *, temperature
 
 def similarity_gap(vectors: Tensor, targets: Tensor, others: Tensor) -> Tensor:
     """How differently each vector [n, d] and its target rank the `others` [m, d]: the KL divergence of their softened
-    cosines. Unlike `contrast`, it asks for related sentences to stay as near as the teacher has them.
+    cosines. Unlike `info_nce`, it asks for related sentences to stay as near as the teacher has them.
 
     >>> east, north = torch.eye(2).split(1)
     >>> [round(similarity_gap(vector, east, torch.eye(2)).item(), 2) for vector in (3 * east, east + north)]

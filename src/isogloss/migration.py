@@ -1,9 +1,31 @@
 """What files that earlier releases stored need in order to open."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from isogloss.corpora.hashing import wording_hashes
+from isogloss.files import digest
+from isogloss.nested import flatten, merged
 
 if TYPE_CHECKING:
+    from isogloss.corpora.corpus import Corpus
+    from isogloss.corpora.pairs import PairSet
     from isogloss.encoders.encoder import Encoder
+
+# Keys that a run of 0.2.0 lacks, with the values that leave it as it began.
+_AS_IT_BEGAN = {
+    "pivot": "eng",
+    "use_splits": False,
+    "head": True,
+    "student.prompt": "",
+    "patience": None,
+    "cpu_minutes": None,
+}
+# Its other Trainer keys had no effect on the weights, and some are now refused or would have one.
+_TRAINER_KEYS = ("max_steps", "max_epochs", "accelerator", "devices", "num_nodes", "precision", "deterministic")
+_TRAINER_KEYS += ("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches", "log_every_n_steps")
 
 
 def released_fingerprint(encoder: "Encoder") -> str:
@@ -23,3 +45,43 @@ def is_same_teacher(teacher: "Encoder", fingerprint: str) -> bool:
         return True
     teacher.model.preprocess([""])
     return fingerprint == teacher.fingerprint_with(call_state_of(teacher.model))
+
+
+def config(stored: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's config.yaml, as this release would have written it."""
+    if "pivot" in stored:
+        return stored
+    trainer = {key: value for key, value in stored.get("trainer", {}).items() if key in _TRAINER_KEYS}
+    return merged(defaults, _AS_IT_BEGAN | flatten(stored | {"trainer": trainer}))
+
+
+def checkpoint(saved: dict[str, Any]) -> dict[str, Any]:
+    if "test_keys" in saved:
+        return saved
+    state = {key: value for key, value in saved["state"].items() if key != "findings"}
+    objective = {f"decoder.{name}": weight for name, weight in saved.get("decoder", {}).items()}
+    return saved | {"state": state, "objective": objective, "callbacks": {}, "test_keys": None, "lexicon": None}
+
+
+def kept_out(
+    store_key: str,
+    corpora: Sequence["Corpus"],
+    held_out: int,
+    *,
+    sets: Mapping[str, Mapping[str, "PairSet"]],
+    sts17: list[str],
+) -> np.ndarray | None:
+    """Hashes of the test sentences that a run of 0.2.0 kept out, or None if `corpora` are not its pairs.
+
+    Only the key of its store tells which of the test sets it could get.
+    """
+    own, tatoeba = (
+        [text for pairs in sets.get(name, {}).values() for text in pairs.source + pairs.target]
+        for name in ("pairs", "tatoeba")
+    )
+    contents = [(corpus.language, corpus.name, corpus.fingerprint) for corpus in corpora]
+    for sentences in (own + tatoeba + sts17, own + tatoeba, own + sts17, own):
+        keys = np.unique(wording_hashes(sentences))
+        if digest(1, contents, keys.tolist(), held_out) == store_key:
+            return keys
+    return None

@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 from sentence_transformers import SentenceTransformer
 
 import isogloss
 from isogloss.cli.train import main
-from isogloss.training import assembly
-from isogloss.training.distillation import Distillation
-from isogloss.training.settings import read_settings
+from isogloss.training import scoring
+from isogloss.training.module import StudentModule
+from isogloss.training.objectives.loss import DistillationLoss
+from isogloss.training.settings import TrainSettings
+from isogloss.training.students import pretrained
+from isogloss.training.teachers import teacher
 from tests import runs, tiny
 
 CONF = Path(isogloss.__file__).parent / "conf"
@@ -64,21 +65,14 @@ def test_other_architectures_learn(train, tmp_path, architecture, device):
     assert runs.summary(tmp_path / "run")["best"]["tatoeba/mean"] > 40
 
 
-def test_a_run_can_be_the_next_student(train, tmp_path):
-    train("trainer.max_steps=60")
-    assert train(f"student.name={tmp_path / 'run'}", f"out={tmp_path / 'next'}", "trainer.max_steps=2").code == 0
-    before, best = runs.summary(tmp_path / "next")["before"], runs.summary(tmp_path / "run")["best"]
-    assert before["tatoeba/mean"] == best["tatoeba/mean"]
-
-
 def test_every_step_is_in_train_mode(train, monkeypatch):
-    modes, step = [], Distillation.training_step
+    modes, step = [], StudentModule.training_step
 
     def watched(self, *arguments):
         modes.append(all(part.training for part in self.modules()))
         return step(self, *arguments)
 
-    monkeypatch.setattr(Distillation, "training_step", watched)
+    monkeypatch.setattr(StudentModule, "training_step", watched)
     train("trainer.max_steps=48")
     assert modes == [True] * 48
 
@@ -104,15 +98,13 @@ def test_test_sentences_are_removed_and_long_lines_cut(train, world, tmp_path):
 
 
 def test_the_best_checkpoint_is_chosen_on_held_out_pairs(train, tmp_path, monkeypatch):
-    from isogloss.training import callbacks
-
-    held_out, real = iter([50.0, 70.0, 60.0]), callbacks.score_sets
+    held_out, real = iter([50.0, 70.0, 60.0]), scoring.score_sets
 
     def scores(encoder, sets, **options):
         results = real(encoder, sets, **options)
-        return results | {"mean": next(held_out)} if len(sets["swh"].other) == 40 else results
+        return results | {"mean": next(held_out)} if len(sets["swh"]) == 40 else results
 
-    monkeypatch.setattr(callbacks, "score_sets", scores)
+    monkeypatch.setattr(scoring, "score_sets", scores)
     train("trainer.max_epochs=2")
     run = tmp_path / "run"
     assert [runs.checkpoint(run, name)["global_step"] for name in ("best", "last")] == [45, 90]
@@ -182,6 +174,12 @@ def test_real_exports_train(train, data_dir, tmp_path, name):
         ("trainer.max_step=3", ["trainer.max_step"]),
         ("trainer.precision=16-mixed", ["16-mixed"]),
         ("trainer.accumulate_grad_batches=99", ["batch_size"]),
+        ("student.layers=2", ["student.layers"]),
+        ("loss.weight=2", ["loss.weight"]),
+        ("pivot=fra", ["French"]),
+        ("trainer.max_time=soon", ["trainer.max_time=soon", "DD:HH:MM:SS"]),
+        ("callbacks.mine.patience=2", ["callbacks.mine._target_="]),
+        ("loss._target_=nowhere.Loss", ["loss._target_=nowhere.Loss"]),
         ("resume=nowhere", ["nowhere"]),
         ("minutes=(", ["minutes=("]),
         ("stray", ["stray", "key=value"]),
@@ -189,7 +187,8 @@ def test_real_exports_train(train, data_dir, tmp_path, name):
 )
 def test_bad_input_gets_one_line_before_any_model_loads(train, tmp_path, monkeypatch, argument, words):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(assembly, "load_model", None)
+    monkeypatch.setattr(teacher, "load_model", None)
+    monkeypatch.setattr(pretrained, "load_model", None)
     (tmp_path / "empty.en-sw.tsv").touch()
     runs.assert_refused(train(argument), *words)
     assert not (tmp_path / "run").exists()
@@ -203,24 +202,41 @@ def test_a_second_run_does_not_replace_the_first(train, tmp_path):
 
 
 def test_divergence_is_reported_and_not_saved(train, tmp_path, monkeypatch):
-    step = Distillation.training_step
-    monkeypatch.setattr(Distillation, "training_step", lambda *arguments: step(*arguments) * float("nan"))
+    step = DistillationLoss.forward
+    monkeypatch.setattr(DistillationLoss, "forward", lambda *arguments: step(*arguments) * float("nan"))
     runs.assert_refused(train("trainer.max_steps=5"), "optimizer.lr")
     assert not (tmp_path / "run" / "checkpoints").exists()
 
 
-@pytest.mark.parametrize("choice", [f"{path.parent.name}={path.stem}" for path in sorted(CONF.glob("[!c]*/*.yaml"))])
-def test_every_shipped_config_is_valid(choice):
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        config = OmegaConf.to_container(compose("train", [choice]))
-    assert read_settings(config).optimizer.lr > 0
+GROUPS = "student", "data", "loss", "logger", "trainer", "callbacks", "experiment"
 
 
-def test_the_papers_recipe_keeps_its_rates_under_any_student():
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        settings = read_settings(OmegaConf.to_container(compose("train", ["experiment=reimers2020", "student=minilm"])))
-    assert "multilingual-MiniLM" in settings.student and settings.teachers[0].endswith("/paraphrase-MiniLM-L12-v2")
-    assert (settings.optimizer.lr, settings.loss.contrastive, settings.english_share) == (2e-5, 0, 1)
+@pytest.mark.parametrize(
+    ("group", "choice"), [(group, path.stem) for group in GROUPS for path in sorted(CONF.glob(f"{group}/*.yaml"))]
+)
+def test_every_shipped_config_is_valid_and_is_stored_as_it_is(group, choice):
+    stored = TrainSettings.from_keys(**{group: choice}).stored()
+    assert TrainSettings.checked(yaml.safe_load(yaml.safe_dump(stored))).stored() == stored
+
+
+@pytest.mark.parametrize("student", [path.stem for path in sorted(CONF.glob("student/*.yaml"))])
+def test_the_papers_recipe_is_the_same_for_every_student(student):
+    def method(**keys):
+        settings = TrainSettings.from_keys(experiment="reimers2020", out="x", run_id="x", **keys).stored()
+        return settings | {"student": None, "teacher": settings["teacher"]["name"]}
+
+    ours = method(student=student)
+    assert ours == method()
+    assert ours["teacher"].endswith("/paraphrase-MiniLM-L12-v2") and ours["english_share"] == 1
+    assert not any(ours[key] for key in ("lexicon", "new_tokens", "keep_known", "head", "head_pairs", "patience"))
+    assert (ours["loss"]["contrastive"], ours["loss"]["similarity"], ours["optimizer"]["anchor"]) == (0, 0, 0)
+    assert (ours["optimizer"]["lr"], ours["optimizer"]["embedding_lr"]) == (2e-5, 2e-5)
+
+
+def test_the_papers_recipe_adds_no_head_to_a_student_of_the_teachers_width(train, tiny_model, tmp_path):
+    assert train("experiment=reimers2020", f"teacher.name={tiny_model}", "trainer.max_steps=1").code == 0
+    modules = [type(module).__name__ for module in isogloss.load(tmp_path / "run").model]
+    assert modules == ["Transformer", "Pooling", "Normalize"]
 
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "embed", "mine", "filter", "export"])
@@ -253,8 +269,7 @@ def test_several_teachers_are_joined(train, run_command, world, tiny_model, tmp_
         assert path.stat().st_mode == (run / "model" / "README.md").stat().st_mode
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("'false'", False), ("'True'", True), ("AUTO", "auto"), ("false", False)])
+@pytest.mark.parametrize(("typed", "meant"), [("false", False), ("True", True), ("AUTO", "auto"), (False, False)])
 def test_a_switch_is_obeyed_however_it_is_typed(typed, meant):
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        settings = read_settings(OmegaConf.to_container(compose("train", [f"lexicon={typed}", f"keep_known={typed}"])))
+    settings = TrainSettings.from_keys(lexicon=typed, keep_known=typed)
     assert (settings.lexicon, settings.keep_known) == (meant, meant)

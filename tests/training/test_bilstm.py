@@ -13,29 +13,23 @@ from sentence_transformers import SentenceTransformer
 import isogloss
 from isogloss.cli import embed, evaluate, export, filter, mine
 from isogloss.cli.train import main
-from isogloss.corpora.corpus import find_corpora
 from isogloss.encoders.batch import lay_out
 from isogloss.encoders.recurrent import RecurrentNetwork
 from isogloss.encoders.tokens import Tokens, offsets_of
-from isogloss.training import decoder, translation
-from isogloss.training.bilstm import learn_tokenizer, new_bilstm
+from isogloss.training.objectives import decoder, translation
 from isogloss.training.settings import BiLstmSettings, DecoderSettings
-from isogloss.training.store import open_store
+from isogloss.training.students.bilstm import learn_tokenizer, new_bilstm
 from tests import runs, tiny
 
 TEXTS = [*tiny.sentences(20), "", "Red,  CAT! ", "ნინო", "red cat " * 20]
 SMALL = ("bilstm.embedding=24", "bilstm.hidden=24", "decoder.hidden=48", "decoder.embedding=16")
 
 
-def store_of(world):
-    return open_store(find_corpora(world.data / "parallel").towards("eng"), test_sentences=(), held_out=0)
-
-
 @pytest.fixture(scope="module", params=[1, 2])
 def model(request, world, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ISOGLOSS_CACHE", str(tmp_path_factory.mktemp("cache")))
-        tokenizer = learn_tokenizer(store_of(world), 120)
+        tokenizer = learn_tokenizer(runs.store_of(world.data / "parallel"), 120)
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("bilstm")
     sizes = BiLstmSettings(vocabulary=120, embedding=16, hidden=8, layers=request.param)
@@ -82,16 +76,17 @@ def test_padding_does_not_change_a_vector(model):
 
 
 def test_the_vocabulary_is_shared_and_the_same_every_time(world, tmp_path, monkeypatch):
-    first = learn_tokenizer(store_of(world), 400)
+    first = learn_tokenizer(runs.store_of(world.data / "parallel"), 400)
     monkeypatch.setenv("ISOGLOSS_CACHE", str(tmp_path))
-    assert learn_tokenizer(store_of(world), 400) == first
+    assert learn_tokenizer(runs.store_of(world.data / "parallel"), 400) == first
     assert {"▁farmer", "▁remrafni", "▁remrafka"} <= json.loads(first)["model"]["vocab"].keys()
-    assert len(json.loads(learn_tokenizer(store_of(world), 60))["model"]["vocab"]) == 60
+    assert len(json.loads(learn_tokenizer(runs.store_of(world.data / "parallel"), 60))["model"]["vocab"]) == 60
 
 
 def test_the_decoder_gets_the_vector_in_both_states_and_at_every_step():
     torch.manual_seed(0)
-    model = decoder.Decoder(DecoderSettings(4, 3, 5, 0.0, 0.5), width=6, tokens=9, languages=2)
+    sizes = DecoderSettings(embedding=4, language_embedding=3, hidden=5, dropout=0, into_english=0.5)
+    model = decoder.Decoder(sizes, width=6, tokens=9, languages=2)
     texts, vectors, languages = [[2, 5, 6, 7], [2], [2, 8]], torch.randn(3, 6), torch.tensor([0, 1, 1])
     tokens = Tokens(np.concatenate(texts), offsets_of(np.array([len(text) for text in texts])))
     losses = model(vectors, lay_out(tokens, "padded", pad_id=0), languages, torch.float32)
@@ -105,26 +100,24 @@ def test_the_decoder_gets_the_vector_in_both_states_and_at_every_step():
 
 
 def test_only_the_decoder_is_told_a_language(translate, monkeypatch):
-    seen, losses = set(), translation.Translation.losses
+    seen, losses = set(), translation.Translation.forward
 
-    def watched(self, share, words):
+    def watched(self, student, sentences, words, targets):
         def texts(batch):
             rows = zip(batch.ids.view(len(batch), -1).tolist(), batch.lengths.tolist(), strict=True)
-            return [self.student.tokenizer.decode(ids[:length]) for ids, length in rows]
+            return [student.tokenizer.decode(ids[:length]) for ids, length in rows]
 
         languages = ["eng", *self.store.languages]
-        for source, target, number in zip(
-            texts(share.batch), texts(share.goals.batch), share.goals.languages, strict=True
-        ):
+        for source, target, number in zip(texts(sentences), texts(targets.batch), targets.languages, strict=True):
             assert source in forms and target in forms  # the text behind one mark, with nothing else
             assert forms[target] == (forms[source][0], languages[number])
             seen.add((forms[source][1], languages[number]))
-        assert torch.equal(words, self.student.table(share.batch.ids))
-        return losses(self, share, words)
+        assert torch.equal(words, student.table(sentences.ids))
+        return losses(self, student, sentences, words, targets)
 
     forms = {f"<s> {text}": (text, "eng") for text in tiny.sentences(441)}
     forms |= {f"<s> {tiny.translate(text, code)}": (text, code) for text, _ in forms.values() for code in tiny.ENDINGS}
-    monkeypatch.setattr(translation.Translation, "losses", watched)
+    monkeypatch.setattr(translation.Translation, "forward", watched)
     assert translate("trainer.max_steps=20").code == 0
     assert seen == {(a, b) for code in tiny.ENDINGS for a in ("eng", code) for b in ("eng", code)}
 
@@ -172,7 +165,10 @@ def test_a_stopped_translation_run_ends_as_an_unbroken_one(translate, run_comman
 def test_the_papers_size_runs_a_step(translate, tmp_path):
     assert translate("trainer.max_steps=1", experiment="artetxe2019", sizes=()).code == 0
     assert isogloss.load(tmp_path / "run").width == 1024
-    assert runs.checkpoint(tmp_path / "run")["decoder"]["lstm.weight_ih_l0"].shape == (4 * 2048, 512 + 1024 + 32)
+    assert runs.checkpoint(tmp_path / "run")["objective"]["decoder.lstm.weight_ih_l0"].shape == (
+        4 * 2048,
+        512 + 1024 + 32,
+    )
 
 
 def test_a_distilled_bilstm_learns_and_trains_further(train, tmp_path):

@@ -15,9 +15,9 @@ from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.sources import STARTER
 from isogloss.encoders.tokens import Tokens, offsets_of
 from isogloss.encoders.vocabulary import Vocabulary
-from isogloss.training import alignment, lexicon
-from isogloss.training.pieces import new_tokens
-from isogloss.training.store import open_store
+from isogloss.lexical import model1
+from isogloss.training.initialization import lexicon
+from isogloss.training.initialization.pieces import new_tokens
 from tests import runs, tiny
 
 SENTENCE = st.lists(st.integers(0, 5), max_size=5)
@@ -26,7 +26,7 @@ GEORGIAN = str.maketrans("abcdefghijklmnopqrstuvwxyz", "აბცდეფგჰ
 
 def bags(sentences):
     ids = np.array([token for sentence in sentences for token in sentence], np.int32)
-    return alignment.bags(Tokens(ids, offsets_of(np.array([len(sentence) for sentence in sentences]))), 6)
+    return model1.bags(Tokens(ids, offsets_of(np.array([len(sentence) for sentence in sentences]))), 6)
 
 
 @given(st.lists(st.tuples(SENTENCE, SENTENCE), min_size=1, max_size=8))
@@ -42,7 +42,7 @@ def test_links_are_those_of_model_one_written_plainly(pairs):
                     totals[token] += chance[token, word] / whole
         chance = {(token, word): count / (totals[token] + 1) for (token, word), count in counts.items()}
     expected = [[counts[token, word] for word in range(6)] for token in range(6)]
-    np.testing.assert_allclose(alignment.links(*map(bags, zip(*pairs, strict=True))).toarray(), expected, atol=1e-5)
+    np.testing.assert_allclose(model1.links(*map(bags, zip(*pairs, strict=True))).toarray(), expected, atol=1e-5)
 
 
 def test_each_word_moves_towards_its_translation_and_no_other_moves(tiny_model):
@@ -127,5 +127,5 @@ def test_a_real_vocabulary_grows_and_survives_saving(tmp_path, name):
 
 def test_a_language_that_the_student_knows_is_left_alone():
     student = isogloss.load("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
-    store = open_store(find_corpora(STARTER).towards("eng"), test_sentences=(), held_out=0)
+    store = runs.store_of(STARTER)
     assert [code for code in store.languages if lexicon.knows(student, store, code)] == ["kat"]

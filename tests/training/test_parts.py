@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import islice
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,21 +11,21 @@ from hypothesis import strategies as st
 
 import isogloss
 from isogloss.corpora.corpus import find_corpora
-from isogloss.training import mapped
-from isogloss.training.caches import Targets, open_tokens
-from isogloss.training.clock import Clock, State
-from isogloss.training.head import ridge
-from isogloss.training.overview import check_english, token_cost
-from isogloss.training.rows import RowOptimizer
-from isogloss.training.sampler import Sampler, shares
-from isogloss.training.store import Part, open_store
+from isogloss.embeddings import mapped
+from isogloss.training.data.sampler import Sampler, shares
+from isogloss.training.data.store import Subcorpus
+from isogloss.training.data.summary import token_cost
+from isogloss.training.data.tokens import open_tokens
+from isogloss.training.initialization.head import ridge
+from isogloss.training.optimizers import RowOptimizer
+from isogloss.training.schedule import RunState, Schedule
+from isogloss.training.settings import TrainSettings
+from isogloss.training.teachers.reading import check_columns
+from isogloss.training.teachers.teacher import Teacher
 from tests import tiny
+from tests.runs import store_of
 
 TEACHERS = [f"sentence-transformers/{name}" for name in ("all-MiniLM-L6-v2", "paraphrase-MiniLM-L12-v2")]
-
-
-def store_of(path, held_out=0, tests=()):
-    return open_store(find_corpora(path).towards("eng"), test_sentences=tests, held_out=held_out)
 
 
 def test_held_out_sentences_never_reach_training(tmp_path):
@@ -35,11 +34,11 @@ def test_held_out_sentences_never_reach_training(tmp_path):
     tiny.write_pairs(tmp_path / "b.en-ka.tsv", [text.upper() + "!" for text in english[:60]], "kat")
     store = store_of(tmp_path, held_out=8)
     assert {language: len(pairs.target) for language, pairs in store.held_out.items()} == {"swh": 8, "kat": 6}
-    assert store.parts[0].dropped["duplicate"] == 7
-    trained = {text.lower().strip("!") for text in store.pairs(store.rows[:]).english}
+    assert store.corpora[0].dropped["duplicate"] == 7
+    trained = {text.lower().strip("!") for text in store.pairs(store.rows[:]).source}
     held = {text.lower().strip("!") for pairs in store.held_out.values() for text in pairs.source}
     assert trained == set(english) - held
-    assert sum(part.size + part.held_out + sum(part.dropped.values()) for part in store.parts) == 167
+    assert sum(part.size + part.held_out + sum(part.dropped.values()) for part in store.corpora) == 167
 
 
 def test_a_corpus_of_test_sentences_alone_is_refused(tmp_path):
@@ -59,10 +58,10 @@ def test_caches_hold_the_plain_values_and_follow_their_inputs(tmp_path, world, t
         english = tiny.sentences(20, seed)
         store = store_of(tiny.write_pairs(path, english, "swh"))
         for teacher in teachers:
-            vectors, rows = Targets(store, teacher).distinct(pairs)
+            vectors, rows = Teacher(store, teacher).vectors(pairs)
             np.testing.assert_allclose(vectors[rows], teacher.model.encode([english[row] for row in pairs]), atol=1e-3)
-            warm = Targets(store, teacher)
-            np.testing.assert_array_equal(warm.distinct(pairs)[0], vectors)
+            warm = Teacher(store, teacher)
+            np.testing.assert_array_equal(warm.vectors(pairs)[0], vectors)
             assert warm.seconds == 0
         for limit in (5, 20):
             network = teachers[0].network
@@ -73,7 +72,7 @@ def test_caches_hold_the_plain_values_and_follow_their_inputs(tmp_path, world, t
 
 def parts_of(*sizes):
     starts = np.cumsum([0, *(size for _, size in sizes)])
-    return [Part(language, "", start, size, 0, {}) for (language, size), start in zip(sizes, starts, strict=False)]
+    return [Subcorpus(language, "", start, size, 0, {}) for (language, size), start in zip(sizes, starts, strict=False)]
 
 
 def test_shares_by_hand():
@@ -99,12 +98,12 @@ def test_draws_are_balanced_even_and_resumable(first, second, window, start):
 
 @pytest.mark.parametrize(("warmup_steps", "peak"), [(None, 10), (4, 3), (10_000, 10)])
 def test_warm_up_is_capped_by_its_share_of_the_run(warmup_steps, peak):
-    optimizer = SimpleNamespace(warmup=0.1, warmup_steps=warmup_steps)
-    settings = SimpleNamespace(minutes=None, max_steps=100, max_epochs=None, batch_size=1, optimizer=optimizer)
-    clock, rates = Clock(settings, State(), epoch_pairs=1000, started=0), []
-    while not clock.finished:
-        rates.append(clock.rate_factor())
-        clock.advance(1, teacher_seconds=0)
+    optimizer = {"warmup": 0.1, "warmup_steps": warmup_steps}
+    settings = TrainSettings.from_keys(trainer={"max_steps": 100}, batch_size=1, optimizer=optimizer)
+    schedule, rates = Schedule(settings, RunState(), epoch_pairs=1000, on_cpu=True), []
+    while not schedule.finished:
+        rates.append(schedule.rate_factor())
+        schedule.advance(1, teacher_seconds=0)
     assert (len(rates), int(np.argmax(rates))) == (100, peak)
     assert 0 < rates[-1] < 0.01 and 0.99 < rates[peak] <= 1
     np.testing.assert_allclose(np.diff(rates[peak:], 2), 0, atol=1e-12)
@@ -142,18 +141,18 @@ def test_token_cost_by_hand(tiny_model):
     ("order", "warning"), [((0, 1), ""), ((1, 0), "look swapped"), ((1, 2), "not look like English")]
 )
 @pytest.mark.parametrize("teacher", TEACHERS)
-def test_the_teacher_notices_a_wrong_english_side(tmp_path, capsys, teacher, order, warning):
+def test_the_teacher_notices_a_wrong_english_side(tmp_path, caplog, teacher, order, warning):
     from isogloss.corpora.sources import STARTER
 
     swahili, tagalog = (list(find_corpora(STARTER / code).towards("eng")[0]) for code in ("swh", "tgl"))
     rows = [(*pair, other) for pair, (_, other) in zip(swahili, tagalog, strict=True)]
     (tmp_path / "a.en-sw.tsv").write_text("".join(f"{row[order[0]]}\t{row[order[1]]}\n" for row in rows))
-    check_english(store_of(tmp_path), isogloss.load(teacher, precision="float"))
-    said = capsys.readouterr().err
-    assert warning in said if warning else "warning" not in said
+    check_columns(store_of(tmp_path), isogloss.load(teacher, precision="float"))
+    said = caplog.text
+    assert warning in said if warning else not said
 
 
 @pytest.mark.parametrize("teacher", TEACHERS)
-def test_real_corpora_raise_no_false_alarm(data_dir, capsys, teacher):
-    check_english(store_of(data_dir / "parallel" / "tat"), isogloss.load(teacher, precision="float"))
-    assert "warning" not in capsys.readouterr().err
+def test_real_corpora_raise_no_false_alarm(data_dir, caplog, teacher):
+    check_columns(store_of(data_dir / "parallel" / "tat"), isogloss.load(teacher, precision="float"))
+    assert not caplog.text

@@ -41,7 +41,7 @@ def test_two_torchrun_ranks_match_one(train, train_arguments, tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, timeout=240)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("Before training") == result.stdout.count("Trained on") == 1
-    assert len(list(Path(os.environ["ISOGLOSS_CACHE"]).glob("targets/*/vectors"))) == 1
+    assert len(list(Path(os.environ["ISOGLOSS_CACHE"]).glob("targets/*.npy"))) == 1
     train(*SAME, f"out={tmp_path / 'one'}")
     assert_same_run(tmp_path / "run", tmp_path / "one")
 

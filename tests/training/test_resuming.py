@@ -12,13 +12,14 @@ import pytest
 from filelock import FileLock
 
 from isogloss.cli.train import main
-from isogloss.training import clock, data
+from isogloss.training.data import sampler
+from isogloss.training.schedule import Schedule
 from tests import runs
 
 
 @pytest.mark.parametrize(("step", "number"), [(3, signal.SIGTERM), (45, signal.SIGINT), (50, signal.SIGTERM)])
 def test_a_stopped_run_ends_as_an_unbroken_one(train, run_command, stop_at, tmp_path, monkeypatch, step, number):
-    monkeypatch.setattr(data, "_WINDOW", 256)  # so that the run crosses several
+    monkeypatch.setattr(sampler, "_WINDOW", 256)  # so that the run crosses several
     run, unbroken = tmp_path / "run", tmp_path / "unbroken"
     train("trainer.max_steps=50", f"out={unbroken}")
     monkeypatch.setenv("ISOGLOSS_CACHE", str(tmp_path / "another cache"))
@@ -57,19 +58,21 @@ def test_resuming_keeps_the_wandb_run(train, run_command, stop_at, tmp_path):
     train("trainer.max_steps=6", "logger=wandb")
     run_command(main, f"resume={tmp_path / 'run' / 'checkpoints' / 'last.ckpt'}")
     files = sorted((tmp_path / "run" / "wandb").glob("offline-run-*/*.wandb"))
-    assert len({file.name for file in files}) == 1
+    assert len(files) == 2 and len({file.name for file in files}) == 1
+    for file in files:  # without it, syncing the second part would replace the first
+        assert {record.run.resume_mode for record in runs.wandb_records(file) if record.HasField("run")} == {True}
     assert [row["step"] for file in files for row in runs.wandb_history(file) if "tatoeba/mean" in row] == [0, 6]
 
 
 def test_a_timed_run_goes_on_with_the_time_it_had_left(train, run_command, stop_at, tmp_path, monkeypatch):
-    advance, now = clock.Clock.advance, [0.0]
+    advance, now = Schedule.advance, [0.0]
 
     def ticking(self, *_, **options):
         now[0] += 1  # every step takes a second, and nothing else takes any time
         self.state.evaluation_seconds = self.state.saving_seconds = 0
         advance(self, 1.0, teacher_seconds=0)
 
-    monkeypatch.setattr(clock.Clock, "advance", ticking)
+    monkeypatch.setattr(Schedule, "advance", ticking)
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     stop_at(20)
     assert train("minutes=1").code == 143
@@ -116,7 +119,9 @@ def test_a_failed_save_leaves_a_run_that_resumes(train, run_command, stop_at, tm
 
 def test_twenty_kills_at_random_moments(train_arguments, tmp_path):
     context = multiprocessing.get_context("forkserver")  # each start then costs no imports
-    context.set_forkserver_preload(["isogloss.training.fit", "isogloss.cli.train", "hydra"])
+    context.set_forkserver_preload(
+        ["isogloss.training.results", "isogloss.pipelines.train", "isogloss.cli.train", "hydra"]
+    )
     run, unbroken, rng = tmp_path / "run", tmp_path / "unbroken", random.Random(0)
 
     def start(*arguments, cache):

@@ -8,7 +8,7 @@ from scipy.stats import entropy
 
 import isogloss
 from isogloss import losses
-from isogloss.training.distillation import Distillation
+from isogloss.training.objectives.loss import DistillationLoss
 from tests import runs, tiny
 
 
@@ -26,19 +26,19 @@ def test_the_similarity_gap_is_the_divergence_of_softened_cosines(seed):
 
 @pytest.mark.parametrize(("joined", "similarity"), [(True, 2), (True, 0), (False, 2)])
 def test_each_term_gets_its_teachers_part(train, world, tiny_model, monkeypatch, joined, similarity):
-    found, plain, width = [], Distillation.losses, isogloss.load(world.teacher).width
+    found, plain, width = [], DistillationLoss.forward, isogloss.load(world.teacher).width
 
-    def noting(self, share, words):
-        each = plain(self, share, words)
-        found.append((each.detach(), self.student(share.batch, self.compute_dtype).detach(), *share.goals))
+    def noting(self, vectors, teacher):
+        each = plain(self, vectors, teacher)
+        found.append((each.detach(), vectors.detach(), teacher.targets, teacher.negatives[:100]))
         return each
 
-    monkeypatch.setattr(Distillation, "losses", noting)
+    monkeypatch.setattr(DistillationLoss, "forward", noting)
     teachers = f"[{tiny_model},{world.teacher}]" if joined else world.teacher
-    keys = f"teacher.name={teachers}", f"loss.similarity={similarity}", "trainer.precision=32"
+    keys = f"teacher.name={teachers}", f"loss.similarity={similarity}", "loss.negatives=100", "trainer.precision=32"
     assert train(*keys, "trainer.max_steps=1").code == 0
     [(each, *sides)] = found
-    expected = losses.squared_error(*sides[:2]) + losses.contrast(*sides, temperature=0.05, same_above=0.9)
+    expected = losses.squared_error(*sides[:2]) + losses.info_nce(*sides, temperature=0.05, same_above=0.9)
     expected += similarity * losses.similarity_gap(*(side[:, -width:] for side in sides))
     torch.testing.assert_close(each, expected, atol=1e-4, rtol=1e-4)
 

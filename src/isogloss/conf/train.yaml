@@ -1,23 +1,36 @@
 # Every key is described in docs/configuration.md.
 defaults:
   - common/hydra
+  - common/reading
   - _self_
   - student: minilm
   - data: auto
   - loss: contrastive
   - logger: wandb
+  - trainer: default
+  - callbacks: default
   - experiment: null
 
 objective: distillation
+pivot: auto
+student:
+  _target_: isogloss.training.students.pretrained.Pretrained
+  prompt: null
 teacher:
-  name: sentence-transformers/all-MiniLM-L6-v2
-languages: null
-columns: null
-encoding: null
+  # auto takes the first of the candidates that reads the pivot.
+  name: auto
+  candidates:
+    - sentence-transformers/all-MiniLM-L6-v2
+    - sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+    - sentence-transformers/LaBSE
+  prompt: null
+use_splits: true
 test_languages: null
 pairs: null
 
 minutes: null
+cpu_minutes: 60
+patience: auto
 seed: 0
 out: runs/${now:%Y-%m-%d_%H-%M-%S}
 resume: null
@@ -36,17 +49,11 @@ english_share: 0.25
 source_balance: 0.0
 max_length: 128
 held_out: 300
+head: auto
 head_pairs: 1536
 lexicon: auto
 new_tokens: true
 keep_known: auto
-
-loss:
-  mse: 1.0
-  similarity: 0.0
-  temperature: 0.05
-  negatives: 4096
-  same_above: 0.9
 
 # The student that is made when student.name is null.
 bilstm:
@@ -75,12 +82,3 @@ optimizer:
 logger:
   project: isogloss
   entity: null
-
-trainer:
-  max_steps: null
-  max_epochs: null
-  accelerator: auto
-  precision: auto
-  gradient_clip_val: 1.0
-  accumulate_grad_batches: 1
-  log_every_n_steps: 10

@@ -76,10 +76,15 @@ def load_model(
                 raise UserError(f"{key}={ckpt} runs code of its own; {fix}") from error
             fix = "the model's files" if isinstance(found, Path) else "your connection, and run the command again"
             raise UserError(f"{key}={ckpt} could not be loaded ({first_line(error)}); check {fix}") from error
+    set_prompt(model, prompt)
+    return model
+
+
+def set_prompt(model: SentenceTransformer, prompt: str | None) -> None:
+    """None leaves the model's own."""
     if prompt is not None:
         model.prompts |= {"default": prompt} if prompt else {}
         model.default_prompt_name = "default" if prompt else None
-    return model
 
 
 def _open(name: str, device: torch.device, trust_remote_code: bool) -> SentenceTransformer:

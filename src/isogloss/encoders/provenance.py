@@ -26,6 +26,8 @@ class Provenance(BaseModel):
     pivot: str = "eng"
     languages: list[str]
     """Those that it learned beside the pivot."""
+    lexicon: list[str] | None = None
+    """Those of them that it was given a lexicon for, if that was recorded."""
     data: str
     licences: dict[str, str] = {}
     """By the name of each corpus that states one."""

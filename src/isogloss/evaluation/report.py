@@ -25,6 +25,7 @@ PUBLISHED = {
 }
 # The chart is of the first of these that a run has.
 _TITLES = {"tatoeba": "Tatoeba", "flores": "FLORES", "pairs": "Your pairs", "held_out": "Validation pairs"}
+_TITLES["test"] = "Your test files"
 
 type Metrics = Mapping[str, float]  # named as in metrics.csv, such as tatoeba/kat/en_to_xx
 

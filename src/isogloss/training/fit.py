@@ -1,107 +1,196 @@
-"""One run, from loading the models to the finished folder."""
+"""The gradient steps: from an initialised student to best.ckpt."""
 
-import json
 import logging
 import shlex
 import time
-from contextlib import ExitStack
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pytorch_lightning as pl
 import torch
 
 from isogloss.encoders import provenance
-from isogloss.encoders.checkpoint import model_files, read_checkpoint
-from isogloss.hardware import release_memory
-from isogloss.training.assembly import assemble, restore
-from isogloss.training.callbacks import HELD_OUT, Checkpoints, Tatoeba, metric_names
-from isogloss.training.clock import Clock, State
-from isogloss.training.lightning import make_trainer, tune_ddp
-from isogloss.training.loggers import CsvLogger, finish_wandb, log_misses, start_wandb
-from isogloss.training.module import Lesson
-from isogloss.training.pace import Pace
-from isogloss.training.plan import Plan
-from isogloss.training.results import write_results
+from isogloss.encoders.checkpoint import model_files
+from isogloss.encoders.provenance import Provenance
+from isogloss.errors import UserError
+from isogloss.evaluation.analysis import MISS_COLUMNS, ErrorAnalysis
+from isogloss.hardware import pick_dtype
+from isogloss.training.callbacks.checkpoints import Checkpoints
+from isogloss.training.callbacks.stopping import Stopping
+from isogloss.training.callbacks.timer import Timer
+from isogloss.training.callbacks.validation import Validation
+from isogloss.training.checkpoint import Checkpoint
+from isogloss.training.data.datamodule import PairDataModule
+from isogloss.training.data.dataset import Dataset
+from isogloss.training.initialization.student import InitializedStudent
+from isogloss.training.loggers import CsvLogger, RunWandbLogger, wandb_logger
+from isogloss.training.module import StudentModule
+from isogloss.training.objectives.base import Objective
+from isogloss.training.objectives.distillation import Distillation
+from isogloss.training.objectives.loss import Loss
+from isogloss.training.objectives.translation import Translation
 from isogloss.training.run_folder import RunFolder
+from isogloss.training.schedule import RunState, Schedule
+from isogloss.training.scoring import metric_names
+from isogloss.training.settings import TrainSettings, typed
+from isogloss.training.teachers.teacher import Teacher
+from isogloss.training.trainer import count_from, tune_ddp
 
 logger = logging.getLogger(__name__)
 
 
-def fit(plan: Plan, run: RunFolder, *, checkpoint: Path | None, started: float) -> None:
+@dataclass(frozen=True)
+class Fitted:
+    """The weights are in the run's best.ckpt."""
+
+    schedule: Schedule
+    provenance: Provenance
+    analysis: ErrorAnalysis | None  # of the best step, unless that came before the run was resumed
+
+
+def fit(
+    trainer: pl.Trainer,
+    student: InitializedStudent,
+    teacher: Teacher | None,
+    loss: Loss,
+    dataset: Dataset,
+    *,
+    settings: TrainSettings,
+    run: RunFolder,
+    checkpoint: Checkpoint | None = None,
+) -> Fitted:
     """Train, or go on from `checkpoint`. A signal ends in SystemExit, once the run is saved."""
-    trainer = make_trainer(plan.settings)
-    saved = read_checkpoint(checkpoint) if checkpoint else None
-    clock = Clock(
-        plan.settings, State(**saved["state"]) if saved else State(), epoch_pairs=plan.store.size, started=started
+    store, device = dataset.store, trainer.strategy.root_device
+    state = replace(checkpoint.state) if checkpoint else RunState()
+    schedule = Schedule(settings, state, epoch_pairs=store.size, on_cpu=device.type == "cpu")
+    dtype = pick_dtype(settings.trainer.encoder_precision, device)
+    objective: Objective[Any] = (
+        Distillation(teacher, loss, device, dtype)
+        if teacher
+        else Translation(student.network, store, student.tokens, settings, dtype)
     )
-    assembly = assemble(plan, clock, trainer.strategy.root_device, saved)
-    module = assembly.module
-    if saved and checkpoint:
-        restore(assembly, saved, checkpoint)
-        del saved
-    tune_ddp(trainer, all_weights_used=module.student.packs)
-    pace = Pace(clock, assembly.targets)
-    trainer.callbacks.append(pace)  # type: ignore[attr-defined]
+    module = StudentModule(student, objective, schedule)
+    data = PairDataModule(store, student.tokens, student.network, objective, schedule)
+    source = f"from {' and '.join(settings.teacher.names)}" if teacher else "by translating"
+    logger.info(f"{settings.student.label} learns {source}, on {device.type} in {str(dtype).removeprefix('torch.')}.")
+    if checkpoint:
+        _restore(checkpoint, trainer, module, teacher, run)
 
-    origin = _origin(plan)
-    with ExitStack() as closing:
-        if trainer.is_global_zero:
-            run.write_config(plan.config)  # what a resumed run changed, now that it has been accepted
-            _secure_best(run, clock.state, checkpoint)
-            benchmarks = {HELD_OUT: plan.store.held_out} | plan.test_sets if plan.store.held_out else plan.test_sets
-            checkpoints = Checkpoints(run, clock, pace, files=_files(module, origin, clock), **assembly.constants)
-            trainer.callbacks += [Tatoeba(benchmarks, clock, pace), checkpoints]  # type: ignore[attr-defined]
-            _start_loggers(trainer, plan, run, clock, metric_names(benchmarks), closing)
-        trainer.fit(module, datamodule=assembly.data)
-        if trainer.is_global_zero and not clock.stop_signal:
-            module.to("meta")  # the best model is read back from its checkpoint, and needs the room
-            trainer.optimizers[0].state.clear()
-            release_memory()
-            misses = write_results(run, clock, origin, benchmarks)
-            if "tatoeba" in plan.test_sets:  # public sentences; the user's own text stays on this machine
-                log_misses(trainer, misses)
+    origin, validation = _provenance(settings, dataset, student), Validation(dataset.benchmarks, schedule)
+    callbacks = [Timer(schedule, teacher), validation, *trainer.callbacks, Stopping(schedule)]  # type: ignore[attr-defined]
+    if trainer.is_global_zero:
+        run.write_config(settings.stored())  # with all that was auto settled, and what a resumed run changed
+        constants = _constants(settings, dataset, student, teacher)
+        callbacks.append(Checkpoints(run, module, _model_files(module, origin), constants))
+    trainer.callbacks = callbacks  # type: ignore[attr-defined]
+    tune_ddp(trainer, all_weights_used=student.network.packs)
+    with _loggers(trainer, run, schedule, dataset):
+        _loop(trainer, module, data)
+        _log_misses(trainer, dataset, validation.analysis)
+    module.release()
     trainer.strategy.barrier()  # a launcher that saw one process leave would kill the one that is saving
-    if clock.stop_signal:
-        logger.info(f"Saved step {clock.state.step:,}. To go on: isogloss-train {shlex.quote(f'resume={run.path}')}")
-        raise SystemExit(128 + clock.stop_signal)
-    if clock.budget and clock.state.step == 1:
-        logger.warning(
-            f"minutes={plan.settings.minutes} left time for one step only, after loading and evaluating; give more"
-        )
-    logger.info(f"The model is in {run.model}, and a report in {run.report}")
-    logger.info(plan.data_line("Trained"))
+    if schedule.stop_signal:
+        logger.info(f"Saved step {state.step:,}. To go on: isogloss-train {shlex.quote(f'resume={run.path}')}")
+        raise SystemExit(128 + schedule.stop_signal)
+    if schedule.budget and state.step == 1:
+        minutes = f"{schedule.budget / 60:g}"
+        logger.warning(f"minutes={minutes} left time for one step only, after loading and validating; give more")
+    return Fitted(schedule, origin, validation.analysis)
 
 
-def _secure_best(run: RunFolder, state: State, checkpoint: Path | None) -> None:
-    """A kill can come between writing last.ckpt and best.ckpt, and a new folder has no best.ckpt."""
-    if checkpoint and state.best.get("step") == state.step:
-        run.keep_as_best(checkpoint)
-    elif checkpoint and not run.best.exists():
+def _loop(trainer: pl.Trainer, module: StudentModule, data: PairDataModule) -> None:
+    schedule = module.schedule
+
+    def validate_if_due() -> None:
+        if schedule.validation_due():
+            trainer.limit_val_batches = 1
+            trainer.validate(module, datamodule=data, verbose=False)
+
+    validate_if_due()  # before the first step, or one that a signal put off
+    if not schedule.finished:
+        trainer.fit(module, datamodule=data)
+    if not schedule.stop_signal:
+        if not schedule.state.step:
+            raise UserError("a callback stopped the run before its first step, so there is no model; leave it out")
+        schedule.finish()  # a callback may have ended the run from any hook
+        validate_if_due()
+
+
+def _restore(
+    checkpoint: Checkpoint, trainer: pl.Trainer, module: StudentModule, teacher: Teacher | None, run: RunFolder
+) -> None:
+    path, state, saved = checkpoint.path, module.schedule.state, checkpoint.read()
+    if teacher and not teacher.matches(checkpoint.teacher or ""):
+        name = typed(checkpoint.config["teacher"]["name"])
+        raise UserError(f"{path} learned from another teacher; give teacher.name={name}")
+    try:
+        module.restore(saved)
+    except (RuntimeError, ValueError) as error:
+        name = typed(checkpoint.config["student"]["name"])
+        raise UserError(f"{path} is another student; give student.name={name}") from error
+    for callback in trainer.callbacks:  # type: ignore[attr-defined]
+        if callback.state_key in saved["callbacks"]:
+            callback.load_state_dict(saved["callbacks"][callback.state_key])
+    count_from(trainer, state.step)
+    # A kill can come between writing last.ckpt and best.ckpt, and a new folder has no best.ckpt.
+    if state.best.get("step") == state.step:
+        if trainer.is_global_zero:
+            run.keep_as_best(path)
+    elif not run.best.exists():
         state.best = {}
         if state.evaluated_step == state.step:
             state.evaluated_step -= 1
+    logger.info(f"Going on from step {state.step:,}.")
 
 
-def _origin(plan: Plan) -> dict[str, Any]:
-    names = {"student": plan.settings.student_name, "teacher": plan.config["teacher"]["name"]}
-    return {"format": 1, **names, "languages": plan.store.languages, "data": plan.data.description}
+def _provenance(settings: TrainSettings, dataset: Dataset, student: InitializedStudent) -> Provenance:
+    return Provenance(
+        student=settings.student.label,
+        teacher=settings.teacher.name,
+        teacher_prompt=settings.teacher.prompt,
+        pivot=settings.pivot,
+        languages=dataset.store.languages,
+        lexicon=student.lexicon,
+        data=dataset.description,
+        licences=dataset.licences,
+    )
 
 
-def _files(module: Lesson, origin: dict[str, Any], clock: Clock) -> dict[str, torch.Tensor]:
+def _constants(
+    settings: TrainSettings, dataset: Dataset, student: InitializedStudent, teacher: Teacher | None
+) -> dict[str, Any]:
+    """The fields of `Checkpoint` that stay the same all through a run."""
+    return {
+        "config": settings.stored(),
+        "pairs": dataset.store.key,
+        "test_keys": torch.from_numpy(dataset.test_keys.view(np.int64)),
+        "teacher": teacher.fingerprint if teacher else None,
+        **{name: getattr(student, name) for name in ("new_tokens", "lexicon", "keep_known")},
+    }
+
+
+def _model_files(module: StudentModule, origin: Provenance) -> dict[str, torch.Tensor]:
     """The model's small files. Getting them writes the weights once, which tells how long saving takes."""
-    began = time.monotonic()
+    began, state = time.monotonic(), module.schedule.state
     files = model_files(module.student.model)
-    clock.state.saving_seconds = clock.state.saving_seconds or 2 * (time.monotonic() - began)
-    return files | {provenance.FILE: torch.frombuffer(bytearray(json.dumps(origin).encode()), dtype=torch.uint8)}
+    state.saving_seconds = state.saving_seconds or 2 * (time.monotonic() - began)
+    return files | {provenance.FILE: torch.frombuffer(bytearray(origin.to_json().encode()), dtype=torch.uint8)}
 
 
-def _start_loggers(
-    trainer: pl.Trainer, plan: Plan, run: RunFolder, clock: Clock, scores: list[str], closing: ExitStack
-) -> None:
-    loggers: list[Any] = []
-    if plan.settings.logger["name"] == "wandb":
-        wandb = start_wandb(run.path, plan.settings.logger, run_id=plan.config["run_id"], config=plan.config)
-        closing.push(lambda kind, *_: finish_wandb(wandb, run.path, failed=bool(kind or clock.stop_signal)))
-        loggers.append(wandb)
-    trainer.loggers = [CsvLogger(run.metrics, scores, clock.state), *loggers]
+@contextmanager
+def _loggers(trainer: pl.Trainer, run: RunFolder, schedule: Schedule, dataset: Dataset) -> Iterator[None]:
+    with ExitStack() as stack:
+        if trainer.is_global_zero:
+            with_wandb = schedule.settings.logger.name == "wandb"
+            wandb = [stack.enter_context(wandb_logger(run.path, schedule))] if with_wandb else []
+            trainer.loggers = [*wandb, CsvLogger(run.metrics, metric_names(dataset.benchmarks), schedule)]
+        yield
+
+
+def _log_misses(trainer: pl.Trainer, dataset: Dataset, analysis: ErrorAnalysis | None) -> None:
+    """Only Tatoeba's, which are public. The user's own text stays on this machine."""
+    if isinstance(trainer.logger, RunWandbLogger) and analysis and list(dataset.benchmarks)[-1:] == ["tatoeba"]:
+        trainer.logger.log_table("misses", columns=list(MISS_COLUMNS), data=list(map(list, analysis.misses)))

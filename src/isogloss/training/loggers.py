@@ -5,31 +5,30 @@ import io
 import logging
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import pytorch_lightning as pl
 from pytorch_lightning.loggers import Logger, WandbLogger
 
 from isogloss.errors import UserError, first_line
-from isogloss.evaluation.analysis import MISS_COLUMNS
 from isogloss.files import write_text
-from isogloss.training.clock import Clock, State
+from isogloss.training.schedule import Schedule
+from isogloss.training.scoring import rounded
 
 log = logging.getLogger(__name__)
 
 _COLUMNS = ("step", "epoch", "pairs_seen", "seconds", "loss", "lr")
 
 
-def record(trainer: pl.Trainer, clock: Clock, metrics: Mapping[str, float]) -> dict[str, float]:
-    """Send `metrics` to every logger, and return them as rounded."""
-    rounded = {name: float(f"{value:.6g}") for name, value in metrics.items()}
-    place = {"epoch": round(clock.epoch, 4), "pairs_seen": clock.pairs_seen, "seconds": round(clock.elapsed, 1)}
-    if trainer.is_global_zero:
-        for logger in trainer.loggers:
-            logger.log_metrics({"step": clock.state.step} | place | rounded, step=clock.state.step)
-    return rounded
+def _row(schedule: Schedule, metrics: Mapping[str, float]) -> dict[str, float]:
+    """With the run's own step and epoch, as Lightning sees only one epoch."""
+    state = schedule.state
+    place = {"step": state.step, "epoch": round(schedule.epoch, 4), "pairs_seen": schedule.pairs_seen}
+    return (
+        {name: rounded(value) for name, value in metrics.items()} | place | {"seconds": round(state.total_seconds, 1)}
+    )
 
 
 class CsvLogger(Logger):
@@ -37,13 +36,21 @@ class CsvLogger(Logger):
 
     name, version = "csv", ""
 
-    def __init__(self, path: Path, scores: Sequence[str], state: State) -> None:
+    def __init__(self, path: Path, scores: Sequence[str], schedule: Schedule) -> None:
         super().__init__()
-        self.path, self.columns = path, [*_COLUMNS, *scores]
-        text = path.read_text(encoding="utf-8") if state.step and path.exists() else ""
-        rows = csv.DictReader(text[: text.rfind("\n") + 1].splitlines())  # a kill may have left half a line
-        kept = [row for row in rows if int(row["step"]) <= (state.step if row["loss"] else state.evaluated_step or 0)]
-        write_text(path, self._lines([dict(zip(self.columns, self.columns, strict=True)), *kept]))
+        self.path, self.schedule, self.columns, state = path, schedule, [*_COLUMNS, *scores], schedule.state
+        rows = self._rows() if state.step and path.exists() else []
+        self._rewrite(
+            [row for row in rows if int(row["step"]) <= (state.step if row["loss"] else state.evaluated_step or 0)]
+        )
+
+    def _rows(self) -> list[dict[str, Any]]:
+        text = self.path.read_text(encoding="utf-8")
+        return list(csv.DictReader(text[: text.rfind("\n") + 1].splitlines()))  # a kill may have left half a line
+
+    def _rewrite(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        self.columns = list(dict.fromkeys([*self.columns, *(name for row in rows for name in row)]))
+        write_text(self.path, self._lines([dict(zip(self.columns, self.columns, strict=True)), *rows]))
 
     def _lines(self, rows: Sequence[Mapping[str, Any]]) -> str:
         text = io.StringIO()
@@ -51,37 +58,80 @@ class CsvLogger(Logger):
         return text.getvalue()
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        with self.path.open("a", encoding="utf-8", newline="") as file:
-            file.write(self._lines([metrics]))
+        row = _row(self.schedule, metrics)
+        if row.keys() <= set(self.columns):
+            with self.path.open("a", encoding="utf-8", newline="") as file:
+                file.write(self._lines([row]))
+        else:  # a callback has logged something new
+            self._rewrite([*self._rows(), row])
 
     def log_hyperparams(self, *arguments: Any, **options: Any) -> None:
         """config.yaml holds them."""
 
 
-def start_wandb(folder: Path, options: Mapping[str, Any], *, run_id: str, config: dict[str, Any]) -> WandbLogger:
+class RunWandbLogger(WandbLogger):
+    def __init__(self, experiment: Any, schedule: Schedule) -> None:
+        super().__init__(experiment=experiment)
+        self.schedule = schedule
+
+    def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
+        numbers = {name: value for name, value in metrics.items() if isinstance(value, int | float)}
+        super().log_metrics({**metrics, **_row(self.schedule, numbers)}, self.schedule.state.step)
+
+
+@contextmanager
+def wandb_logger(folder: Path, schedule: Schedule) -> Iterator[RunWandbLogger]:
     """Online if the user has a key, else offline. It never prompts."""
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    # By default W&B stages tables under the home folder, which may be read-only.
+    ours = {"WANDB_DATA_DIR": str(folder.absolute() / "wandb"), "WANDB_CACHE_DIR": str(folder.absolute() / "wandb")}
+    with _environment_defaults(ours | {"WANDB_ERROR_REPORTING": "false"}):
+        run, failed = _start_wandb(folder, schedule), True
+        try:
+            yield RunWandbLogger(run, schedule)
+            failed = bool(schedule.stop_signal)
+        finally:
+            address = None if run.offline or run.disabled else run.url
+            run.finish(exit_code=int(failed))
+            if address:
+                log.info(f"W&B: {address}")
+            elif parts := sorted((folder / "wandb").glob("offline-run-*")):
+                log.info(f"W&B ran offline. To upload: wandb sync {shlex.join(map(str, parts))}")
+
+
+@contextmanager
+def _environment_defaults(values: Mapping[str, str]) -> Iterator[None]:
+    added = {name: value for name, value in values.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
+
+
+def _start_wandb(folder: Path, schedule: Schedule) -> Any:
     import wandb
 
+    settings = schedule.settings
     mode: Any = os.environ.get("WANDB_MODE") or ("online" if _has_key() else "offline")
     if mode == "online" and not _has_key():
         raise UserError("WANDB_MODE=online needs a key; run `wandb login`, or unset WANDB_MODE to log offline")
     try:
         run = wandb.init(
             dir=folder,
-            id=run_id,
-            resume="allow" if mode == "online" else None,
+            id=settings.run_id,
+            resume="allow",  # offline too: each part records it, and so is added to the others when synced
             mode=mode,
-            project=options["project"],
-            entity=options["entity"],
+            project=settings.logger.project,
+            entity=settings.logger.entity,
             name=folder.name,
-            config=config,
+            config=settings.stored(),
             settings=wandb.Settings(silent=True, console="off"),
         )
     except wandb.errors.Error as error:
         raise UserError(f"W&B did not start ({first_line(error)}); set WANDB_MODE=offline, or logger=csv") from error
     run.define_metric("*", step_metric="step")
-    return WandbLogger(experiment=run)
+    return run
 
 
 def _has_key() -> bool:
@@ -91,19 +141,3 @@ def _has_key() -> bool:
     settings = wandb.setup().settings
     in_environment = os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE")
     return bool(in_environment or settings.api_key or get_netrc_auth(settings.base_url))
-
-
-def log_misses(trainer: pl.Trainer, misses: list[list[Any]]) -> None:
-    for logger in trainer.loggers:
-        if isinstance(logger, WandbLogger):
-            logger.log_table("misses", columns=list(MISS_COLUMNS), data=misses)
-
-
-def finish_wandb(logger: WandbLogger, folder: Path, *, failed: bool) -> None:
-    run = logger.experiment
-    address = None if run.offline or run.disabled else run.url
-    run.finish(exit_code=int(failed))
-    if address:
-        log.info(f"W&B: {address}")
-    elif parts := sorted((folder / "wandb").glob("offline-run-*")):
-        log.info(f"W&B ran offline. To upload: wandb sync {shlex.join(map(str, parts))}")

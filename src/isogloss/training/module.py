@@ -1,121 +1,123 @@
-"""What the Lightning modules share: the student, its optimisers and their schedule."""
+"""The Lightning module: a student, its objective, and one training step."""
 
-from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import pytorch_lightning as pl
 import torch
 import torch.nn.functional as F
+from pytorch_lightning.strategies import ParallelStrategy
 from torch import Tensor, nn
 
 from isogloss.encoders.encoder import Encoder
-from isogloss.encoders.network import Network
 from isogloss.hardware import release_memory
-from isogloss.training.clock import Clock
-from isogloss.training.data import Share
-from isogloss.training.layer_rates import layer_rates
-from isogloss.training.rows import RowOptimizer
+from isogloss.training.data.datamodule import Step
+from isogloss.training.initialization.student import InitializedStudent
+from isogloss.training.objectives.base import Objective
+from isogloss.training.optimizers import RowOptimizer, adamw
+from isogloss.training.schedule import Schedule
 
 
-class Lesson(pl.LightningModule, ABC):
-    def __init__(self, student: Network, clock: Clock, dtype: torch.dtype) -> None:
+class StudentModule(pl.LightningModule):
+    def __init__(self, student: InitializedStudent, objective: Objective, schedule: Schedule) -> None:
         super().__init__()
-        self.student, self.settings, self.clock, self.compute_dtype = student, clock.settings, clock, dtype
-        self.original: Encoder | None = None  # the student as it came, until the first step
-        self.row_optimizer = RowOptimizer(
-            len(student.table.weight), settling=self.settings.optimizer.embedding_settling
-        )
-        self._anchored: list[Tensor] = []
-        self._anchors: list[Tensor] = []
-        self._resumed_optimizer: dict[str, Any] | None = None
-        self._rows: tuple[Tensor, Tensor] | None = None  # this step's token ids, and their embeddings as a leaf
+        self.automatic_optimization = False
+        self.student, self.objective = student.network, objective
+        self.schedule, self.settings = schedule, schedule.settings
+        self._untrained = student.take_untrained()
+        self._losses: list[Tensor] = []  # since they were last logged; reading each would stall a GPU
+        rates, table = self.settings.optimizer, self.student.table.weight
+        self.row_optimizer = RowOptimizer(len(table), settling=rates.embedding_settling)
+        if student.row_shares is not None:
+            self.row_optimizer.shares.copy_(student.row_shares)
 
-        student.table.weight.requires_grad_(False)  # the row optimiser's, and so out of DDP's dense buckets
-        for name, part in student.named_modules():
+        table.requires_grad_(False)  # the row optimiser's, and so out of DDP's dense buckets
+        for name, part in self.student.named_modules():
             if name.endswith(".pooler"):  # unused, and DDP would wait for its gradients
                 part.requires_grad_(False)
             if isinstance(part, nn.Dropout):
                 part.p = 0.0
-        self.train()  # pretrained models load in eval mode, and Lightning leaves modes as it finds them
+        self.to(table.device).train()  # pretrained models load in eval mode, and Lightning leaves modes as they are
 
-    @abstractmethod
-    def losses(self, share: Share, words: Tensor) -> Tensor:
-        """A loss for each sentence, given the embedding in each slot."""
+        dense = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+        self._dense: list[Tensor] = list(dense.values())
+        self.optimizer, self._peak_rates = adamw(dense, rates)
+        # Against forgetting, the body is pulled back towards its starting weights after each step.
+        is_anchored = student.keep_known and rates.anchor
+        self._anchored: list[Tensor] = [w for w in self.student.parameters() if is_anchored and w.requires_grad]
+        self._anchors = [weight.detach().clone() for weight in self._anchored]
 
-    def keep_known(self, row_shares: Tensor) -> None:
-        """Give each embedding its share of the rate, and after each step pull the body back towards what it is now."""
-        self.row_optimizer.shares.copy_(row_shares)
-        if self.settings.optimizer.anchor:
-            self._anchored = [weight for weight in self.student.parameters() if weight.requires_grad]
-            self._anchors = [weight.detach().clone() for weight in self._anchored]
+    def training_step(self, step: Step, index: int) -> Tensor:
+        """The forward and backward passes of every micro-batch, and then one update."""
+        settings, factor, optimizer = self.settings, self.schedule.rate_factor(), self.optimizer
+        rows = self.student.table(step.vocabulary).detach().requires_grad_()  # only these embeddings get gradients
+        for batch in step.micro_batches:
+            if not self.student.packs:  # these may draw random numbers, and a resumed run must draw the same
+                torch.manual_seed(settings.seed + self.schedule.state.step)
+            with self._gradient_sync(batch is step.micro_batches[-1]):
+                losses = self.objective(self.student, batch.sentences, F.embedding(batch.words, rows), batch.targets)
+                loss = losses.sum() * step.weight
+                self.manual_backward(loss)
+            self._losses.append(loss.detach())
+
+        assert rows.grad is not None
+        rows.grad = self.trainer.strategy.reduce(rows.grad, reduce_op="mean")
+        if limit := settings.trainer.gradient_clip_val:
+            by_value = settings.trainer.gradient_clip_algorithm == "value"
+            clip = nn.utils.clip_grad_value_ if by_value else nn.utils.clip_grad_norm_
+            clip([*self._dense, rows], limit, foreach=True)
+
+        for group, peak in zip(optimizer.param_groups, self._peak_rates, strict=True):
+            group["lr"] = peak * factor
+        self.optimizers().step()  # type: ignore[union-attr]
+        optimizer.zero_grad()
+        self.row_optimizer.step(
+            self.student.table.weight, step.vocabulary, rows.grad, settings.optimizer.embedding_lr * factor
+        )
+        if self._anchors:
+            with torch.no_grad():
+                torch._foreach_lerp_(self._anchored, self._anchors, settings.optimizer.anchor * factor)
+
+        mean = torch.stack(self._losses).mean() * len(step.micro_batches)
+        self.log("loss", mean, sync_dist=True, batch_size=settings.batch_size)
+        self.log("lr", torch.tensor(optimizer.param_groups[0]["lr"]), batch_size=settings.batch_size)
+        if self.global_step % settings.trainer.log_every_n_steps == 0:
+            self._losses.clear()
+        return mean
+
+    def _gradient_sync(self, is_on: bool) -> AbstractContextManager[None]:
+        strategy = self.trainer.strategy
+        return nullcontext() if is_on or not isinstance(strategy, ParallelStrategy) else strategy.block_backward_sync()
+
+    def validation_step(self, batch: int, index: int) -> None:
+        """Retrieval is scored on whole sets, by the `Validation` callback."""
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self.optimizer
+
+    def on_train_start(self) -> None:
+        self._untrained = None
+        release_memory()
 
     def encoder(self) -> Encoder:
         """The student as it is now, or before the first step as it came."""
-        return self.original or self._encoder(self.student.model)
+        label, precision = self.settings.student.label, self.settings.trainer.encoder_precision
+        return self._untrained or Encoder(self.student.model, name=label, precision=precision)
 
-    def _encoder(self, model: Any) -> Encoder:
-        return Encoder(model, name=self.settings.student_name, precision=self.settings.precision)
+    def training_state(self) -> dict[str, Any]:
+        """What a checkpoint needs, beside the student's weights, for the run to go on."""
+        return {name: getattr(self, name).state_dict() for name in ("objective", "optimizer", "row_optimizer")}
 
-    def beside_student(self) -> dict[str, Any]:
-        """What a checkpoint needs, beside the student, for the run to go on."""
-        return {"optimizer": self.trainer.optimizers[0].state_dict(), "row_optimizer": self.row_optimizer.state_dict()}
-
-    def restore(self, saved: dict[str, Any]) -> None:
+    def restore(self, saved: Mapping[str, Any]) -> None:
         self.student.model.load_state_dict(saved["state_dict"])
-        self.row_optimizer.load_state_dict(self.row_optimizer.state_dict() | saved["row_optimizer"])
-        self._resumed_optimizer = saved["optimizer"]
+        for name in self.training_state():
+            getattr(self, name).load_state_dict(saved[name])
 
-    def on_train_epoch_start(self) -> None:
-        self.original = None
+    def release(self) -> None:
+        """Let go of the weights once they are saved, as what comes next needs the room."""
+        self.to("meta")
+        self.optimizer.state.clear()
+        self._anchors.clear()
+        self._untrained = None
         release_memory()
-
-    def training_step(self, share: Share, index: int) -> Tensor:
-        if not self.student.packs:  # these may draw random numbers, and a resumed run must draw the same
-            torch.manual_seed(self.settings.seed + self.clock.state.step)
-        if self._rows is None:
-            self._rows = share.vocabulary, self.student.table(share.vocabulary).detach().requires_grad_()
-        return self.losses(share, F.embedding(share.words, self._rows[1])).sum() * share.weight
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        named = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
-        self._dense, rates = list(named.values()), self.settings.optimizer
-        alike: dict[tuple[float, bool], list[Tensor]] = defaultdict(list)
-        for weight, share in zip(self._dense, layer_rates(list(named), rates.layer_decay), strict=True):
-            alike[share, weight.ndim <= 1].append(weight)
-        # A checkpoint's optimiser state goes by this order, and the first group's rate is the one that is logged.
-        kinds = sorted(alike, key=lambda kind: (-kind[0], kind[1]))
-        self._rate_shares = [share for share, _ in kinds]
-        groups = [
-            {"params": alike[share, flat], "weight_decay": 0.0 if flat else rates.weight_decay} for share, flat in kinds
-        ]
-        optimizer = torch.optim.AdamW(groups, fused=True)
-        if self._resumed_optimizer:
-            optimizer.load_state_dict(self._resumed_optimizer)
-            self._resumed_optimizer = None
-        return optimizer
-
-    def optimizer_step(self, epoch: int, batch_idx: int, optimizer: Any, optimizer_closure: Any = None) -> None:
-        rates, factor = self.settings.optimizer, self.clock.rate_factor()
-        for group, share in zip(optimizer.param_groups, self._rate_shares, strict=True):
-            group["lr"] = rates.lr * factor * share
-        optimizer.step(closure=optimizer_closure)
-        if self._anchors:
-            with torch.no_grad():
-                torch._foreach_lerp_(self._anchored, self._anchors, rates.anchor * factor)
-        assert self._rows is not None and self._rows[1].grad is not None
-        self.row_optimizer.step(
-            self.student.table.weight, self._rows[0], self._rows[1].grad, rates.embedding_lr * factor
-        )
-        self._rows = None
-
-    def configure_gradient_clipping(
-        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: Any = None
-    ) -> None:
-        """Lightning calls this once the gradients are whole, which is also when to average the embeddings'."""
-        assert self._rows is not None
-        rows: Any = self._rows[1]
-        rows.grad = self.trainer.strategy.reduce(rows.grad, reduce_op="mean")
-        if gradient_clip_val:
-            clip = nn.utils.clip_grad_value_ if gradient_clip_algorithm == "value" else nn.utils.clip_grad_norm_
-            clip([*self._dense, rows], gradient_clip_val, foreach=True)

@@ -48,9 +48,6 @@ class RunFolder:
                 self.check_unused()  # again, now that nobody else can begin
                 self.write_config(config)  # from here on the run can be resumed
                 is_ours = True
-            for path in (self.config, self.metrics, self.summary, self.report, self.best, self.last):
-                for leftover in path.parent.glob(f".partial-*-{path.name}"):  # of a killed process
-                    leftover.unlink()
             yield
         except UserError:
             if is_ours and not self.metrics.exists():  # refused before it began: leave the name free

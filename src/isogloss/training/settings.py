@@ -1,165 +1,261 @@
-"""A run's settings, checked before anything is loaded. conf/train.yaml holds the defaults."""
+"""The keys of `isogloss.train`. conf/train.yaml holds the defaults, and docs/configuration.md describes them."""
 
-from dataclasses import dataclass
-from typing import Any
+import os
+import time
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from isogloss.corpora.options import as_list
-from isogloss.errors import UserError, as_switch, check_choice, check_number
-from isogloss.nested import flatten
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
-# Lightning's names for precision, and ours. The encoder casts for itself, so Lightning always runs in float32.
-_PRECISIONS = dict.fromkeys(["32", "32-true", "float32"], "float32")
-_PRECISIONS |= dict.fromkeys(["bf16", "bf16-mixed", "bfloat16"], "bfloat16") | {"auto": "float"}
+from isogloss.config import CONF, compose, instantiate, targets_in
+from isogloss.corpora.options import Languages, ReadKeys, as_list, as_typed
+from isogloss.errors import UserError
+from isogloss.nested import merged
+from isogloss.settings import AutoSwitch, JobSettings, Settings, Several, Share, Switch, Text, not_a_setting
+from isogloss.training.trainer_settings import TrainerSettings
 
-_INF = float("inf")
-# key: (lowest, highest, whole number, may be null)
-_NUMBERS = {
-    "minutes": (0.001, _INF, False, True),
-    "seed": (0, 2**32 - 1, True, False),
-    "batch_size": (1, 65_536, True, False),
-    "english_share": (0, 1, False, False),
-    "source_balance": (0, 1, False, False),
-    "max_length": (4, _INF, True, False),
-    "held_out": (0, 100_000, True, False),
-    "head_pairs": (0, 65_536, True, False),
-    "checkpoint_minutes": (0, _INF, False, False),
-    "loss.mse": (0, _INF, False, False),
-    "loss.contrastive": (0, _INF, False, False),
-    "loss.similarity": (0, _INF, False, False),
-    "loss.temperature": (0.001, _INF, False, False),
-    "loss.negatives": (1, 8192, True, False),
-    "loss.same_above": (0, 0.999, False, False),
-    "bilstm.vocabulary": (8, 1_000_000, True, False),
-    "bilstm.embedding": (1, 4096, True, False),
-    "bilstm.hidden": (1, 4096, True, False),
-    "bilstm.layers": (1, 16, True, False),
-    "decoder.embedding": (1, 4096, True, False),
-    "decoder.language_embedding": (1, 4096, True, False),
-    "decoder.hidden": (1, 8192, True, False),
-    "decoder.dropout": (0, 0.9, False, False),
-    "decoder.into_english": (0, 1, False, False),
-    "optimizer.lr": (0, 1, False, False),
-    "optimizer.layer_decay": (0, 1, False, False),
-    "optimizer.embedding_lr": (0, 1, False, False),
-    "optimizer.embedding_settling": (0, 1, False, False),
-    "optimizer.anchor": (0, 1, False, False),
-    "optimizer.weight_decay": (0, 1, False, False),
-    "optimizer.warmup": (0, 0.99, False, False),
-    "optimizer.warmup_steps": (1, _INF, True, True),
-    "trainer.max_steps": (1, _INF, True, True),
-    "trainer.max_epochs": (0.001, _INF, False, True),
-    "trainer.gradient_clip_val": (0, _INF, False, True),
-    "trainer.accumulate_grad_batches": (1, _INF, True, False),
-    "trainer.log_every_n_steps": (1, _INF, True, False),
-}
-# key: its values beside true and false
-_SWITCHES = {"trust_remote_code": [], "new_tokens": [], "like_lengths": [], "lexicon": ["auto"], "keep_known": ["auto"]}
+PRETRAINED = "isogloss.training.students.pretrained.Pretrained"
+BILSTM = "isogloss.training.students.bilstm.BiLstm"
+_DISTILLATION_LOSS = "isogloss.training.objectives.loss.DistillationLoss"
+
+type Weight = Annotated[float, Field(ge=0)]
+type Width = Annotated[int, Field(ge=1, le=4096)]
+type Component = Any
+"""A dict with a `_target_` and its arguments, or an object that a caller has built."""
 
 
-@dataclass(frozen=True)
-class LossSettings:
-    mse: float
-    contrastive: float
-    similarity: float
-    temperature: float
-    negatives: int
-    same_above: float
+class StudentSettings(Settings):
+    """Any other key is an argument of the user's own `_target_`."""
 
+    model_config = ConfigDict(extra="allow")
 
-@dataclass(frozen=True)
-class OptimizerSettings:
-    lr: float
-    layer_decay: float
-    embedding_lr: float
-    embedding_settling: float
-    anchor: float
-    weight_decay: float
-    warmup: float
-    warmup_steps: int | None
+    target: str = Field(alias="_target_")
+    name: Text | None = None
+    prompt: str | None = None
 
-
-@dataclass(frozen=True)
-class BiLstmSettings:
-    vocabulary: int
-    embedding: int
-    hidden: int
-    layers: int
-
-
-@dataclass(frozen=True)
-class DecoderSettings:
-    embedding: int
-    language_embedding: int
-    hidden: int
-    dropout: float
-    into_english: float
-
-
-@dataclass(frozen=True)
-class Settings:
-    student: str | None  # none for a new BiLSTM
-    teachers: list[str]  # none when the student learns by translating
-    bilstm: BiLstmSettings
-    decoder: DecoderSettings
-    minutes: float | None
-    seed: int
-    batch_size: int
-    like_lengths: bool
-    english_share: float
-    source_balance: float
-    max_length: int
-    held_out: int
-    head_pairs: int
-    lexicon: bool | str
-    new_tokens: bool
-    keep_known: bool | str
-    checkpoint_minutes: float
-    trust_remote_code: bool
-    loss: LossSettings
-    optimizer: OptimizerSettings
-    precision: str
-    max_steps: int | None
-    max_epochs: float | None
-    logger: dict[str, Any]
-    trainer: dict[str, Any]  # passed on to Lightning
+    @model_validator(mode="after")
+    def _no_stray_keys(self) -> Self:
+        if self.target in (PRETRAINED, BILSTM) and self.model_extra:
+            raise UserError(not_a_setting(f"student.{min(self.model_extra)}", ["student.name", "student.prompt"]))
+        return self
 
     @property
-    def student_name(self) -> str:
-        return self.student or "a new BiLSTM"
+    def component(self) -> dict[str, Any]:
+        """Under any of our presets, a name loads that model and null makes a BiLSTM."""
+        ours = PRETRAINED if self.name else BILSTM
+        target = ours if self.target in (PRETRAINED, BILSTM) else self.target
+        return {"_target_": target, "name": self.name, **(self.model_extra or {})}
+
+    @property
+    def label(self) -> str:
+        target = self.component["_target_"]
+        return self.name or ("a new BiLSTM" if target == BILSTM else target)
 
 
-def read_settings(config: dict[str, Any]) -> Settings:
-    # -1 is how Lightning says "no limit".
-    trainer = {k: None if v == -1 and k.startswith("max_") else v for k, v in config["trainer"].items()}
-    flat = flatten(config | {"trainer": trainer})
-    for key, (low, high, whole, nullable) in _NUMBERS.items():
-        if not (nullable and flat.get(key) is None):
-            check_number(key, flat.get(key), low=low, high=high, whole=whole)
-    if not (flat["loss.mse"] or flat["loss.contrastive"] or flat["loss.similarity"]):
-        raise UserError("loss.mse and loss.contrastive are both 0, so nothing would be learned; raise one of them")
-    precision = str(trainer.pop("precision"))
-    check_choice("trainer.precision", precision, _PRECISIONS)
-    check_choice("trainer.strategy", trainer.pop("strategy", "auto"), ("auto", "ddp"))
-    switches: dict[str, Any] = {key: as_switch(key, config[key], *others) for key, others in _SWITCHES.items()}
-    check_choice("objective", config["objective"], ("distillation", "translation"))
-    teacher = config["teacher"]["name"]
-    if config["objective"] == "distillation" and not teacher:
-        raise UserError("teacher.name=null leaves nothing to learn from; name a teacher, or use experiment=artetxe2019")
-    if config["objective"] == "translation" and teacher:
-        raise UserError(f"objective=translation has no use for teacher.name={teacher}; give teacher.name=null")
-    plain = {key: config[key] for key in _NUMBERS if "." not in key}
-    return Settings(
-        student=config["student"]["name"],
-        teachers=as_list(teacher or []),
-        bilstm=BiLstmSettings(**config["bilstm"]),
-        decoder=DecoderSettings(**config["decoder"]),
-        loss=LossSettings(**config["loss"]),
-        optimizer=OptimizerSettings(**config["optimizer"]),
-        precision=_PRECISIONS[precision],
-        max_steps=trainer.pop("max_steps"),
-        max_epochs=trainer.pop("max_epochs"),
-        logger=config["logger"],
-        trainer=trainer,
-        **plain,
-        **switches,
-    )
+class TeacherSettings(Settings):
+    name: Text | list[Text] | None
+    candidates: list[Several[Text]]
+    prompt: str | None
+
+    @property
+    def names(self) -> list[str]:
+        """The models whose vectors are joined. There are none until `auto` has been settled."""
+        return [] if self.name == "auto" else as_list(self.name)
+
+
+class DataSettings(Settings):
+    source: Literal["auto", "starter", "opus", "hub"]
+    path: Text | list[Text] | None
+    max_pairs: Annotated[int, Field(ge=1)] | None
+    corpora: Several[Text] | None
+    dataset: Text | list[Text] | None
+
+
+class LossSettings(Settings):
+    target: str = Field(alias="_target_")
+    mse: Weight
+    contrastive: Weight
+    similarity: Weight
+    temperature: float = Field(ge=0.001)
+    negatives: int = Field(ge=1, le=8192)
+    same_above: float = Field(ge=0, le=0.999)
+
+    @model_validator(mode="after")
+    def _has_a_term(self) -> Self:
+        if not (self.mse or self.contrastive or self.similarity):
+            raise UserError("loss.mse and loss.contrastive are both 0, so nothing would be learned; raise one of them")
+        return self
+
+
+class OptimizerSettings(Settings):
+    lr: Share
+    layer_decay: Share
+    embedding_lr: Share
+    embedding_settling: Share
+    anchor: Share
+    weight_decay: Share
+    warmup: float = Field(ge=0, le=0.99)
+    warmup_steps: Annotated[int, Field(ge=1)] | None
+
+
+class BiLstmSettings(Settings):
+    vocabulary: int = Field(ge=8, le=1_000_000)
+    embedding: Width
+    hidden: Width
+    layers: int = Field(ge=1, le=16)
+
+
+class DecoderSettings(Settings):
+    embedding: Width
+    language_embedding: Width
+    hidden: int = Field(ge=1, le=8192)
+    dropout: float = Field(ge=0, le=0.9)
+    into_english: Share
+
+
+class LoggerSettings(Settings):
+    name: Literal["wandb", "csv"]
+    project: Text
+    entity: Text | None
+
+
+def _whose_loss(loss: object) -> str:
+    is_ours = isinstance(loss, Mapping) and loss.get("_target_") == _DISTILLATION_LOSS
+    return "<ours>" if is_ours or isinstance(loss, LossSettings) else "<theirs>"
+
+
+def _by_name(callbacks: object) -> object:
+    if isinstance(callbacks, list | tuple):
+        return {str(number): callback for number, callback in enumerate(callbacks)}
+    return callbacks or {}
+
+
+class TrainSettings(JobSettings, ReadKeys):
+    config_name = "train"
+
+    student: StudentSettings
+    teacher: TeacherSettings
+    objective: Literal["distillation", "translation"]
+    pivot: Text
+    data: DataSettings
+    use_splits: Switch
+    test_languages: Languages
+    pairs: Text | None
+
+    minutes: Annotated[float, Field(ge=0.001)] | None
+    cpu_minutes: Annotated[float, Field(ge=0.001)] | None
+    patience: Annotated[int, Field(ge=1)] | Literal["auto"] | None
+    seed: int = Field(ge=0, lt=2**32)
+    out: Text
+    resume: Text | None
+    checkpoint_minutes: Weight
+    trust_remote_code: Switch
+
+    batch_size: int = Field(ge=1, le=65_536)
+    like_lengths: Switch
+    english_share: Share
+    source_balance: Share
+    max_length: int = Field(ge=4)
+    held_out: int = Field(ge=0, le=100_000)
+    head: AutoSwitch
+    head_pairs: int = Field(ge=0, le=65_536)
+    lexicon: AutoSwitch
+    new_tokens: Switch
+    keep_known: AutoSwitch
+
+    loss: Annotated[
+        Annotated[LossSettings, Tag("<ours>")] | Annotated[Component, Tag("<theirs>")], Discriminator(_whose_loss)
+    ]
+    bilstm: BiLstmSettings
+    decoder: DecoderSettings
+    optimizer: OptimizerSettings
+    logger: LoggerSettings
+    trainer: TrainerSettings
+    callbacks: Annotated[dict[str, Component], BeforeValidator(_by_name)]
+
+    run_id: str = Field(default_factory=lambda: os.urandom(4).hex(), pattern=r"^\w+$")
+    started: float = Field(default_factory=time.monotonic, exclude=True, repr=False)
+    """When `minutes` began to count."""
+
+    @model_validator(mode="after")
+    def _teacher_suits_objective(self) -> Self:
+        teacher = self.teacher
+        if self.objective == "distillation" and not (teacher.candidates if teacher.name == "auto" else teacher.names):
+            raise UserError(
+                "teacher.name=null leaves nothing to learn from; name a teacher, or use experiment=artetxe2019"
+            )
+        if self.objective == "translation" and teacher.names:
+            raise UserError(
+                f"objective=translation has no use for teacher.name={typed(teacher.name)}; give teacher.name=null"
+            )
+        return self
+
+    @classmethod
+    def from_keys(cls, **keys: Any) -> Self:
+        """`data` may also be a path or a list of paths, and `student` and `teacher` a model's name."""
+        for group, key in {"data": "path", "student": "name", "teacher": "name"}.items():
+            value = keys.get(group)
+            is_preset = isinstance(value, str) and value in {path.stem for path in (CONF / group).glob("*.yaml")}
+            if isinstance(value, str | os.PathLike | list | tuple) and not is_preset:
+                keys[group] = {key: list(value) if isinstance(value, tuple) else value}
+        return super().from_keys(**keys)
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any], given: Collection[str] = ()) -> Self:
+        return super().from_config({**config, "loss": _own_arguments(config["loss"], given)}, given)
+
+    def values(self) -> dict[str, Any]:
+        """Nested dicts by the keys' own names, with the objects that a caller has built left as they are."""
+        built = {"callbacks": dict(self.callbacks), "formats": dict(self.formats)}
+        built |= {} if isinstance(self.loss, LossSettings) else {"loss": self.loss}
+        return self.model_dump(by_alias=True, exclude=set(built)) | built
+
+    def stored(self) -> dict[str, Any]:
+        """What config.yaml and checkpoints hold."""
+        return plain(self.values())
+
+    def updated(self, values: Mapping[str, Any]) -> Self:
+        """A copy with `values` set by their full names."""
+        return self.checked(merged(self.values(), values) | {"given": self.given, "started": self.started})
+
+    def is_given(self, key: str) -> bool:
+        """Whether the user set `key`, or chose the group that it is in."""
+        return any(key == name or key.startswith(f"{name}.") for name in self.given)
+
+    def build[T](self, config: Component, kind: type[T], *, key: str) -> T:
+        """A component of these settings. `resuming` has refused any `_target_` that the user did not give."""
+        return instantiate(config, kind, key=key, trusted=targets_in(config))
+
+    @property
+    def budget_seconds(self) -> float | None:
+        limits = self.minutes and 60 * self.minutes, self.trainer.max_seconds
+        return min(filter(None, limits), default=None)
+
+    @property
+    def has_limit(self) -> bool:
+        return bool(self.budget_seconds or self.trainer.max_steps or self.trainer.max_epochs)
+
+
+def _own_arguments(loss: Component, given: Collection[str]) -> Component:
+    """`loss._target_=` on top of one of our presets leaves out those of its keys that nobody set."""
+    if _whose_loss(loss) == "<ours>" or not (isinstance(loss, Mapping) and "same_above" in loss):
+        return loss
+    defaults = compose("train")["loss"]
+    return {key: value for key, value in loss.items() if f"loss.{key}" in given or (key, value) not in defaults.items()}
+
+
+def plain(value: Any) -> Any:
+    """In the types that YAML has. An object is known by its class."""
+    if isinstance(value, Mapping):
+        return {key: plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, str | int | float | None | Path):
+        return str(value) if isinstance(value, Path) else value
+    return {"_target_": f"{type(value).__module__}.{type(value).__qualname__}"}
+
+
+def typed(value: object) -> str:
+    """As on a command line."""
+    return as_typed(value) if isinstance(value, list) else "null" if value is None else str(value)

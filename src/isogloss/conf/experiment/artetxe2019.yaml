@@ -6,6 +6,7 @@ defaults:
 objective: translation
 teacher:
   name: null
+patience: null
 batch_size: 256
 english_share: 1.0
 bilstm:

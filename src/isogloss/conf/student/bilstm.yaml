@@ -1,5 +1,6 @@
 # @package _global_
 student:
+  _target_: isogloss.training.students.bilstm.BiLstm
   name: null
 batch_size: 128
 like_lengths: true

@@ -2,7 +2,10 @@
 student:
   name: sentence-transformers/LaBSE
 teacher:
-  name: [sentence-transformers/LaBSE, sentence-transformers/paraphrase-MiniLM-L12-v2]
+  candidates:
+    - [sentence-transformers/LaBSE, sentence-transformers/paraphrase-MiniLM-L12-v2]
+    - [sentence-transformers/LaBSE, sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2]
+    - sentence-transformers/LaBSE
 optimizer:
   lr: 3.0e-5
   embedding_lr: 1.0e-2

@@ -2,7 +2,10 @@
 student:
   name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 teacher:
-  name: sentence-transformers/paraphrase-MiniLM-L12-v2
+  candidates:
+    - sentence-transformers/paraphrase-MiniLM-L12-v2
+    - sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+    - sentence-transformers/LaBSE
 optimizer:
   lr: 1.0e-4
   embedding_lr: 5.0e-3

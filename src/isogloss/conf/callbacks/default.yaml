@@ -1,0 +1,2 @@
+# Validation, checkpoints and progress are part of every run. Add others by name, each with a _target_.
+{}

@@ -1,0 +1,1 @@
+"""Words and their translations, learned from text alone."""

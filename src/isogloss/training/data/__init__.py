@@ -1,0 +1,1 @@
+"""The pairs of a run: cleaned, cached, and drawn in steps."""

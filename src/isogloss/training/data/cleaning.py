@@ -1,0 +1,57 @@
+"""Which pairs a run may train on: not test sentences, not repeats and not the validation pairs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from isogloss.corpora.hashing import sentence_hashes, wording_hashes
+
+# What became of a pair that was read. Test sentences never get this far.
+TRAIN, DUPLICATE, HELD_OUT, NEAR_HELD_OUT, SPARE = FATES = range(5)
+_DEV_PAIRS = 2000  # of a language that are scored, as every validation encodes them all
+
+# Hashes of a pair: each side's letters, the source as it stands, and both sides with the language.
+HASHES = np.dtype([("source_key", "u8"), ("target_key", "u8"), ("source", "u8"), ("pair", "u8")])
+
+
+def hash_pairs(pairs: Sequence[tuple[str, str]], language: str) -> np.ndarray:
+    rows = np.empty(len(pairs), HASHES)
+    rows["source_key"] = wording_hashes(source for source, _ in pairs)
+    rows["target_key"] = wording_hashes(target for _, target in pairs)
+    rows["source"] = sentence_hashes(source for source, _ in pairs)
+    rows["pair"] = sentence_hashes(f"{language}\t{source}\t{target}" for source, target in pairs)
+    return rows
+
+
+def has_any(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """For each pair, whether either side's key is among the sorted `keys`."""
+    if not len(keys):
+        return np.zeros(len(rows), bool)
+    sides = rows["source_key"], rows["target_key"]
+    source, target = (keys[np.searchsorted(keys, side) % len(keys)] == side for side in sides)
+    return source | target
+
+
+def decide_fates(
+    rows: np.ndarray, languages: np.ndarray, *, dev: np.ndarray, mined: np.ndarray, held_out: int
+) -> np.ndarray:
+    """Each pair's fate. `dev` and `mined` say which pairs come from such files.
+
+    A language is validated on its dev pairs. Without any, it holds out up to `held_out` pairs that were not mined, and
+    at most a tenth of their sources. Those with the lowest hashes are taken, so languages that share sources hold out
+    the same ones, and the choice depends on neither the order of the files nor the seed.
+    """
+    fates = np.full(len(rows), DUPLICATE, np.uint8)
+    fates[np.unique(rows["pair"], return_index=True)[1]] = TRAIN
+    fates[dev] = SPARE
+    for language in np.unique(languages):
+        candidates = (languages == language) & ~mined
+        has_dev = (candidates & dev).sum() > 1
+        members = np.flatnonzero(candidates & (dev if has_dev else fates == TRAIN))
+        firsts = np.unique(rows["source_key"][members], return_index=True)[1]
+        count = min(max(held_out, _DEV_PAIRS), len(firsts)) if has_dev else min(held_out, len(firsts) // 10)
+        if count > 1:
+            fates[members[firsts[:count]]] = HELD_OUT
+    held = rows[dev | (fates == HELD_OUT)]
+    fates[has_any(rows, np.union1d(held["source_key"], held["target_key"])) & (fates == TRAIN)] = NEAR_HELD_OUT
+    return fates

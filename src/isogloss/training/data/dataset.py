@@ -1,0 +1,103 @@
+"""Finding a run's corpora and test sets, and cleaning its pairs. None of it needs torch."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from isogloss import migration
+from isogloss.corpora.corpus import Corpus, PassedOver
+from isogloss.corpora.hashing import wording_hashes
+from isogloss.corpora.pairs import PairSet
+from isogloss.corpora.sources import TrainingData, training_data
+from isogloss.errors import UserError
+from isogloss.evaluation.suite import find_test_sets, log_not_run
+from isogloss.filtering.mined import filter_mined
+from isogloss.training.checkpoint import Checkpoint
+from isogloss.training.data.store import PairStore, open_store, store_key
+from isogloss.training.scoring import HELD_OUT, Benchmarks
+from isogloss.training.settings import TrainSettings
+
+logger = logging.getLogger(__name__)
+
+_SCORED_TEST_PAIRS = 5000  # of a language's test files, as every validation encodes them all
+
+
+@dataclass(frozen=True)
+class Dataset:
+    store: PairStore
+    benchmarks: Benchmarks  # the validation pairs, and then the test sets
+    test_keys: np.ndarray  # hashes of the sentences that were kept out
+    description: str
+    licences: dict[str, str]
+    passed_over: Sequence[PassedOver]
+
+    def __str__(self) -> str:
+        return f"{self.description}: {self.store.size:,} pairs in {', '.join(self.store.languages)}"
+
+
+def find_data(settings: TrainSettings) -> TrainingData:
+    """The user's files, or a download."""
+    options = settings.read_options()
+    reading = {"languages": options.tags, "columns": options.columns, "encoding": options.encoding}
+    return training_data(
+        **dict(settings.data) | reading, formats=options.formats, pivot=settings.pivot, filter_mined=filter_mined
+    )
+
+
+def prepare_dataset(settings: TrainSettings, data: TrainingData, checkpoint: Checkpoint | None = None) -> Dataset:
+    """The pairs turned towards the pivot, less repeats, test sentences and the validation pairs."""
+    every = data.towards(settings.pivot)
+    every = every if settings.use_splits else [replace(corpus, split="train", mined=False) for corpus in every]
+    corpora = [corpus for corpus in every if corpus.split != "test"]
+    own_tests = _pair_sets([corpus for corpus in every if corpus.split == "test"])
+    tests = find_test_sets(
+        list(dict.fromkeys(corpus.language for corpus in corpora)),
+        pivot=settings.pivot,
+        pairs=settings.pairs,
+        encoding=settings.encoding,
+        test_languages=settings.test_languages or (),
+    )
+    test_sets = {"test": {code: _first(pairs) for code, pairs in own_tests.items() if len(pairs) > 1}, **tests.sets}
+    if checkpoint:
+        # A test set that could not be had at first was not kept out, and so is not scored now.
+        test_keys = checkpoint.test_keys
+        if test_keys is None:
+            sts17 = replace(tests, sets={}, languages=()).sentences()
+            test_keys = migration.kept_out(checkpoint.pairs, corpora, settings.held_out, sets=tests.sets, sts17=sts17)
+        elif store_key(corpora, test_keys, settings.held_out) != checkpoint.pairs:
+            test_keys = None
+        if test_keys is None:
+            raise UserError(
+                f"{checkpoint.path} was trained on other pairs; restore its data, give data.path= where it is now, "
+                f"or start a new run from it with student.name={checkpoint.path}"
+            )
+        test_sets = {
+            benchmark: {name: pairs for name, pairs in sets.items() if checkpoint.has_scored(f"{benchmark}/{name}")}
+            for benchmark, sets in test_sets.items()
+        }
+    else:
+        sentences = [*tests.sentences(), *(text for own in own_tests.values() for text in own.source + own.target)]
+        test_keys = np.unique(wording_hashes(sentences))
+    store = open_store(corpora, test_keys=test_keys, held_out=settings.held_out)
+    benchmarks = {name: sets for name, sets in {HELD_OUT: store.held_out, **test_sets}.items() if sets}
+    licences = {corpus.name: corpus.licence for corpus in corpora if corpus.licence}
+    dataset = Dataset(store, benchmarks, test_keys, data.description, licences, data.passed_over)
+    logger.info(f"Training on {dataset}.")
+    log_not_run(tests.not_run)
+    return dataset
+
+
+def _pair_sets(corpora: Sequence[Corpus]) -> dict[str, PairSet]:
+    sets: dict[str, PairSet] = {}
+    for corpus in corpora:
+        pairs = sets.setdefault(corpus.language, PairSet([], [], (corpus.pivot, corpus.language)))
+        for source, target in corpus:
+            pairs.source.append(source)
+            pairs.target.append(target)
+    return sets
+
+
+def _first(pairs: PairSet) -> PairSet:
+    return replace(pairs, source=pairs.source[:_SCORED_TEST_PAIRS], target=pairs.target[:_SCORED_TEST_PAIRS])

@@ -1,0 +1,1 @@
+"""What a student learns before the first gradient step."""

@@ -1,0 +1,1 @@
+"""The teacher: which one reads the pivot, and its vectors."""
