@@ -67,3 +67,23 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def both():
+    """The languages and pairs that the filter reads in a path, once training has been seen to read the same."""
+    from isogloss.corpora.corpus import find_corpora
+    from isogloss.corpora.languages import same_language
+    from isogloss.corpora.reading import ReadOptions, open_pairs
+
+    def read_both_ways(path, **options):
+        file = open_pairs(path, ReadOptions(**options))
+        pairs, (source, target) = [pair[:2] for pair in file], file.languages
+        found = find_corpora(path, ReadOptions(**options))
+        corpora = found.towards(source)
+        assert [pair for corpus in corpora for pair in corpus] == pairs
+        assert all(same_language(corpus.language, target) for corpus in corpora)
+        assert any(same_language(pivot, code) for pivot in found.pivots for code in file.languages)
+        return f"{source} {corpora[0].language}", pairs
+
+    return read_both_ways

@@ -8,13 +8,13 @@ import subprocess
 import sys
 import zipfile
 
-import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
 
 from isogloss.corpora.reading import ReadOptions, open_pairs
 from isogloss.errors import UserError
+from tests.corpora.sentences import as_csv, as_tsv, as_xlsx
 
 PAIRS = [
     ("Good morning, friend.", "Habari za asubuhi, rafiki."),
@@ -40,26 +40,6 @@ LAYOUTS = {
     "unknown names": [("Left", "Right", "Weight"), *((*pair, "0.5") for pair in PAIRS)],
     "repeated header": [("en", "sw"), *PAIRS[:2], ("en", "sw"), *PAIRS[2:]],
 }
-
-
-def as_tsv(rows, end="\n"):
-    return "".join("\t".join(row) + end for row in rows)
-
-
-def as_csv(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def as_xlsx(**sheets):
-    workbook, content = openpyxl.Workbook(write_only=True), io.BytesIO()
-    for title, rows in sheets.items():
-        sheet = workbook.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    workbook.save(content)
-    return content.getvalue()
 
 
 SAVERS = {

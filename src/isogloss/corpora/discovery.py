@@ -4,6 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from isogloss.corpora.contents import are_sentences, identify
@@ -24,10 +25,7 @@ MAX_WARNINGS = 20
 
 # Hidden files, and an office program's lock files.
 _HIDDEN = re.compile(r"(?!\.\.?$)[.~].*|__MACOSX")
-_DOCUMENTATION = re.compile(
-    r"(?i:readme|licen[cs]e|copying|citation|changelog|notice)(?:[-_.][A-Z\d.]+)*(?:\.(?:txt|md|rst|cff|bib|html))?"
-    r"|(?i:readme)\b.*\.(?:txt|md)"
-)
+_DOCUMENTATION = re.compile(r"(?:readme|licen[cs]e|copying|citation|changelog|notice)\b", re.IGNORECASE)
 
 type Found = Table | PassedOver
 type Group = dict[Stream, str]
@@ -94,8 +92,8 @@ def _among(entries: list[Stream | PassedOver], options: ReadOptions) -> list[Fou
         is_sidecar = stream.suffix == ".json" and str(stream).removesuffix(".json") in names
         if stream in aligned or is_sidecar:
             continue
-        if _DOCUMENTATION.fullmatch(stream.name.name):
-            found.append(PassedOver(str(stream), "is documentation", is_expected=True))
+        if _DOCUMENTATION.match(stream.name.name) and not _is_named_as_data(stream, options):
+            found += _unless_documentation(stream, options)
         elif stream.name.stem in stems and not (named_format(stream, options) or stream.suffix == ".txt"):
             is_copy = bool(_side(stream, options))  # or one of the .ids, .xml and .scores that OPUS adds
             reason = "repeats a side of line-aligned files" if is_copy else "accompanies line-aligned files"
@@ -124,6 +122,17 @@ def _one_of_many(stream: Stream, options: ReadOptions) -> Sequence[Found]:
     if is_data or stream.suffix == ".txt" or name_languages(stream.name, options) or any(map(_shows_pairs, found)):
         return found
     return [PassedOver(str(stream), "has columns, but no sign that they are translations; if they are, name it .tsv")]
+
+
+def _is_named_as_data(stream: Stream, options: ReadOptions) -> bool:
+    return bool(named_format(stream, options) or name_languages(stream.name, options))
+
+
+def _unless_documentation(stream: Stream, options: ReadOptions) -> Sequence[Found]:
+    with suppress(UserError):
+        if any(map(_shows_pairs, found := open_file(stream, options))):
+            return found
+    return [PassedOver(str(stream), "is documentation", is_expected=True)]
 
 
 def _shows_pairs(table: Found) -> bool:

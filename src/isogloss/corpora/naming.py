@@ -25,9 +25,7 @@ _TARGET = re.compile(
     r"target|tgt|trg|translation|translated|msgstr|output|nonenglish|traduction|cible|traducción|tradução|перевод"
 )
 _TEXT = re.compile(r"(text|sentence|sent|string|segment|phrase|word|term|content|column|col|version)s?|txt")
-_OTHER_COLUMN = re.compile(
-    r"(id|key|score|note|comment|context|status|label|url|date|domain|index|number|document|line)s?"
-)
+_OTHER_COLUMN = re.compile(r"(id|key|score|note|comment|context|status|label|url|date|domain|index|number)s?")
 _LANGUAGE_COLUMN = re.compile(r"(source|src|from|original|target|tgt|trg|to)?(language|lang|locale)(code|tag|id)?")
 # Nearly every three-letter word is also the code of a language. These are far more often the word.
 _USUAL_WORD = re.compile(

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
 from math import log
@@ -20,8 +19,8 @@ logger = logging.getLogger(__name__)
 
 # A translation is seldom this many times as long as its source, in bytes. Georgian takes three for each letter.
 _MAX_LENGTH_RATIO = 4.5
-# The lengths of translations rise and fall together. One pair of columns must lead the others by this correlation.
-_CLEAR_LEAD, _MIN_ROWS = 0.3, 4
+# One pair of columns must lead the others by this correlation of lengths, over so many rows.
+_CLEAR_LEAD, _ROWS_TO_BREAK_TIE, _ROWS_TO_OVERRULE = 0.3, 4, 6
 
 
 class Columns:
@@ -172,20 +171,25 @@ class Columns:
 
     def _likeliest(self, readings: list[Sides], expected: Sequence[str]) -> list[Sides]:
         """Each kind of evidence narrows what the stronger ones have left."""
-        merits: list[Callable[[Sides], float]] = [
-            self._is_varied,
-            self._could_translate,
-            lambda sides: not (code := self._languages[sides[0]]) or code != self._languages[sides[1]],
-            lambda sides: max(self._support(order, expected) for order in (sides, sides[::-1])),
-            lambda sides: sum(are_sentences(self.cells[place]) for place in sides),
-            lambda sides: sum(self._roles[place] == "text" for place in sides),
-        ]
-        for merit in merits:
-            scores = list(map(merit, readings))
-            readings = [sides for sides, score in zip(readings, scores, strict=True) if score == max(scores)]
-        scores = list(map(self._correlation, readings))
-        lowest = max(scores) - _CLEAR_LEAD if max(scores) > 2 * _CLEAR_LEAD else -1
-        return [sides for sides, score in zip(readings, scores, strict=True) if score >= lowest]
+        readings = _best(readings, self._is_varied)
+        readings = _best(readings, self._could_translate)
+        readings = _best(
+            readings, lambda sides: not (code := self._languages[sides[0]]) or code != self._languages[sides[1]]
+        )
+        readings = self._by_lengths(readings, min_rows=_ROWS_TO_OVERRULE)
+        readings = _best(readings, lambda sides: max(self._support(each, expected) for each in (sides, sides[::-1])))
+        readings = _best(readings, lambda sides: sum(are_sentences(self.cells[place]) for place in sides))
+        readings = _best(readings, lambda sides: sum(self._roles[place] == "text" for place in sides))
+        return self._by_lengths(readings, min_rows=_ROWS_TO_BREAK_TIE)
+
+    def _by_lengths(self, readings: list[Sides], *, min_rows: int) -> list[Sides]:
+        """The lengths of sentences and their translations rise and fall together. Those of words hardly do."""
+        scores = {sides: self._correlation(sides) for sides in readings}
+        best = max(readings, key=scores.__getitem__)
+        is_telling = len(self._rows) >= min_rows and all(are_sentences(self.cells[place]) for place in best)
+        if not is_telling or scores[best] < 2 * _CLEAR_LEAD:
+            return readings
+        return [sides for sides in readings if scores[sides] > scores[best] - _CLEAR_LEAD]
 
     @cached_property
     def _languages(self) -> list[str | None]:
@@ -215,11 +219,10 @@ class Columns:
 
     def _correlation(self, sides: Sides) -> float:
         rows = [row for row in self._rows if len(row) > max(sides) and all(row[place] for place in sides)]
-        with suppress(StatisticsError):  # of cells that are all as long
-            if len(rows) >= _MIN_ROWS:
-                first, second = ([len(row[place]) for row in rows] for place in sides)
-                return correlation(first, second)
-        return 0
+        try:
+            return correlation([len(row[sides[0]]) for row in rows], [len(row[sides[1]]) for row in rows])
+        except StatisticsError:  # The cells are too few, or all as long.
+            return 0
 
     def _named_column(self, name: str) -> int:
         names = [plain(label) for label in self._header or ()]
@@ -235,3 +238,8 @@ class Columns:
             else "no row holds both names, so correct them or give numbers"
         )
         raise UserError(f"{self._name} has no column named {name} (columns=); {fix}")
+
+
+def _best(readings: list[Sides], merit: Callable[[Sides], int]) -> list[Sides]:
+    merits = list(map(merit, readings))
+    return [sides for sides, own in zip(readings, merits, strict=True) if own == max(merits)]

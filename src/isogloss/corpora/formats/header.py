@@ -15,6 +15,7 @@ MAX_TITLE_ROWS = 10
 
 # Indonesian and Norwegian, or a row's number.
 ALSO_A_COUNTER = re.compile(r"(?:\w+[ _.])?(id|no|nr)\.?", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
 
 
 def filled(row: Row) -> int:
@@ -64,13 +65,15 @@ def _languages_above(row: Row, below: Sequence[Row], options: ReadOptions) -> di
     """Those of a row's languages that could name a column. A code above more codes is a label on every row."""
     found = header_languages(row, options)
     if found and not below:
-        return {} if are_sentences([cell for place, cell in enumerate(row) if place not in found]) else found
+        others = [cell for place, cell in enumerate(row) if place not in found and has_words(cell)]
+        return {} if are_sentences(others) else found
     return {place: code for place, code in found.items() if not _repeats(row[place], column(below, place))}
 
 
 def _repeats(cell: str, below: Sequence[str]) -> bool:
-    codes = [other for other in below if other == cell.strip() or (len(other) < 9 and code_of_tag(other))]
-    return cell.strip() in codes and len(codes) == len(below)
+    """Numbers aside, as ids such as en-0001 differ only in those."""
+    cell, *others = (_DIGITS.sub("", text.strip()) for text in (cell, *below))
+    return cell in others and all(other == cell or code_of_tag(other) for other in others)
 
 
 def _names_two_languages(
