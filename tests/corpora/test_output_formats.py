@@ -74,7 +74,7 @@ pair_lists = st.lists(st.tuples(sentences, sentences), min_size=1, max_size=6)
 
 
 def write_mined(path, pairs, languages=("fra", "wol")):
-    rows = [(1.5 - line / 4, *pair, "=a.txt", "b.txt", line, 2 * line) for line, pair in enumerate(pairs, 1)]
+    rows = [(f"{1.5 - n / 4:.6f}", *pair, "=a.txt", "b.txt", n, 2 * n) for n, pair in enumerate(pairs, 1)]
     return write_rows(path, rows, columns=FIELDS, languages=languages, model="tiny", settings={})
 
 
@@ -137,6 +137,7 @@ def as_held(suffix, text):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["tsv", "tmx", *NAMED, "csv.gz", "jsonl.xz", "tmx.bz2"])
 @settings(max_examples=25)
 @given(pairs=pair_lists, languages=st.sampled_from([("fra", "wol"), ("zho_Hant", "eng"), ("rus", "tat_Latn")]))
@@ -151,6 +152,7 @@ def test_hostile_text_reads_back(suffix, pairs, languages):
         assert training_pairs(path, languages) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["tsv", "tmx", *NAMED])
 @settings(max_examples=10)
 @given(rest=pair_lists)
