@@ -35,6 +35,13 @@ def test_contents_decide_the_format_alone_and_in_a_folder(write, both, kind, nam
     assert both(path) == both(path.parent) == ("eng swh", PAIRS)
 
 
+@pytest.mark.parametrize("separator", ",;")
+def test_csv_without_a_header_is_told_from_prose_by_its_two_languages(write, both, separator):
+    assert both(write("a.en-sw.tsv", as_csv(PAIRS, delimiter=separator))) == ("eng swh", PAIRS)
+    with pytest.raises(UserError, match="has no tabs"):
+        both(write("b.en-sw.tsv", as_csv(zip(TEXT["eng"], TEXT["eng"][::-1], strict=True), delimiter=separator)))
+
+
 def test_data_with_the_name_of_documentation_is_read(write, both, tmp_path):
     names = ["citation.en-sw.tsv", "licence-terms.csv", "notice-board.txt", "readme.tsv", "copying.en-sw.json"]
     for name in names:

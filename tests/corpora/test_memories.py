@@ -172,7 +172,8 @@ def trados(sources, targets, levels):
         " ".join(f'<mrk mtype="seg" mid="{n}">{text}</mrk>' for n, text in side.items()) for side in (sources, targets)
     ]
     statuses = "".join(f'<sdl:seg id="{n}" conf="{level}"/>' for n, level in levels.items())
-    return f"""<trans-unit><source>{" ".join(sources.values())}</source><seg-source><g id="9">{marked[0]}</g></seg-source>
+    return f"""<trans-unit><source>{" ".join(sources.values())}</source>
+        <seg-source><g id="9">{marked[0]}</g></seg-source>
         <target><g id="9">{marked[1]}</g></target><sdl:seg-defs>{statuses}</sdl:seg-defs></trans-unit>"""
 
 

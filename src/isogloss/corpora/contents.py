@@ -23,7 +23,8 @@ _SENTENCE_BYTES, _WORD_BYTES = 40, 300
 _PART_BYTES, _MAX_PARTS, _MAX_PART_CHARACTERS = 150, 8, 600
 # CLD2 gives these for made-up words and for odd English.
 _FALSE_ALARMS = {"un", "la", "sco", "ia", "ie", "vo", "zzp", "tlh"}
-_UNREADABLE = regex.compile(r"[\p{Cc}\p{Cs}\p{Noncharacter_Code_Point}]")
+UNREADABLE = regex.compile(r"[\p{Cc}\p{Cs}\p{Noncharacter_Code_Point}]")
+"""CLD2 refuses text that holds any of these."""
 # ISO 15924 codes that stand for a mixture or a variant, and so are not Unicode scripts.
 _MIXED_SCRIPTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hiragana", "Katakana"], "Kore": ["Hangul", "Han"]}
 _ANY_LETTER = regex.compile(r"\p{L}")
@@ -58,7 +59,8 @@ def size(cells: Cells) -> int:
 
 def is_identifiable(language: str) -> bool:
     """CLD2 takes any other language for an unknown one, or for its closest relative."""
-    return _cld2_code(language) is not None
+    usual = script_of(base_language(language))
+    return cld2_code(language) is not None and script_of(language) in (usual, "Hant")
 
 
 def identify(cells: Cells, *, expected: str | None = None) -> str | None:
@@ -71,10 +73,10 @@ def identify(cells: Cells, *, expected: str | None = None) -> str | None:
     if size(cells) < (_SENTENCE_BYTES if are_sentences(cells) else _WORD_BYTES):
         return None
     parts = max(1, min(_MAX_PARTS, len(cells), size(cells) // _PART_BYTES))
-    hint = {"hintLanguage": code} if expected and (code := _cld2_code(expected)) else {}
+    hint = {"hintLanguage": code} if expected and (code := cld2_code(expected)) else {}
     votes: Counter[str | None] = Counter()
     for part in range(parts):
-        text = _UNREADABLE.sub(" ", " ".join(cells[part::parts])[:_MAX_PART_CHARACTERS])
+        text = UNREADABLE.sub(" ", " ".join(cells[part::parts])[:_MAX_PART_CHARACTERS])
         is_sure, _, ((_, code, percent, _), *_) = pycld2.detect(text, isPlainText=True, **hint)
         is_clear = is_sure and percent >= 80 and code not in _FALSE_ALARMS and not code.startswith("xx")
         votes[base_language(code) if is_clear else None] += 1
@@ -104,15 +106,20 @@ def chinese_script(cells: Cells) -> str | None:
 
 
 @cache
-def _cld2_code(language: str) -> str | None:
+def cld2_code(language: str) -> str | None:
+    """CLD2's code for a language that it knows, in whatever script."""
     known = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
     return find_language(base_language(language), sorted(code for code in known if "-" not in code))
 
 
+def script_class(script: str) -> str:
+    """What goes between the brackets of a `regex` class, for the characters of an ISO 15924 script."""
+    return "".join(rf"\p{{Script_Extensions={name}}}" for name in _MIXED_SCRIPTS.get(script, [script]))
+
+
 @cache
 def _letter_of(script: str) -> regex.Pattern[str]:
-    scripts = "".join(rf"\p{{Script_Extensions={name}}}" for name in _MIXED_SCRIPTS.get(script, [script]))
     try:
-        return regex.compile(rf"(?=\p{{L}})[{scripts}]")
+        return regex.compile(rf"(?=\p{{L}})[{script_class(script)}]")
     except regex.error:  # a script that Unicode lacks
         return _ANY_LETTER

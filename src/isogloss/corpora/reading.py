@@ -148,7 +148,7 @@ def columns_in(languages: ColumnLanguages, wanted: str, accepts: Callable[[str],
 def _wanted_pair(
     path: Path, labelled: list[tuple[Table, ColumnLanguages]], options: ReadOptions
 ) -> tuple[str, str] | None:
-    """None stands for every table's two columns, as they are."""
+    """None stands for the one table's two columns, as they are."""
     known = [list(dict.fromkeys(filter(None, languages.values()))) for _, languages in labelled]
     if options.pair:
         code = options.pair[1]
@@ -157,6 +157,8 @@ def _wanted_pair(
         is_lone = len(options.languages or ()) == 1 and len(partners) == 1
         return (partners[0], code) if is_lone else options.pair
     if not any(len(codes) > 1 for codes in known):
+        if len(labelled) > 1:  # They may be in different languages.
+            raise UserError(str(left_out(*labelled[0])))
         return None
     codes: list[str] = []
     for each in chain.from_iterable(each for each in known if len(each) > 1):
@@ -164,7 +166,7 @@ def _wanted_pair(
     if len(codes) > 2:
         name = labelled[0][0] if len(labelled) == 1 else path
         raise UserError(f"{name} holds {', '.join(codes)}; pick two, as in languages={as_typed(codes[:2])}")
-    return (codes[0], codes[1]) if len(codes) == 2 else None
+    return codes[0], codes[-1]
 
 
 def _pick_sides(table: Table, languages: ColumnLanguages, pair: tuple[str, str], options: ReadOptions) -> list[Sides]:

@@ -6,7 +6,8 @@ from functools import cache
 import pycld2
 import regex
 
-from isogloss.corpora.languages import base_language, find_language, script_of
+from isogloss.corpora.contents import UNREADABLE, cld2_code, script_class
+from isogloss.corpora.languages import script_of
 
 RIGHT, DOUBTFUL, WRONG = range(3)
 SHORT = 25
@@ -14,7 +15,6 @@ SHORT = 25
 OPENING = 48
 """A sentence whose first characters are plainly in the right language has a part that is: the rest goes unread."""
 
-_KNOWN = sorted({code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES} - {"zh-Hant"})
 # CLD2 knows a language in its usual script alone, except for these. In any other, every sentence would look foreign.
 _SCRIPTS = {
     "kk": {"Cyrl", "Arab"},
@@ -50,12 +50,8 @@ _RELATIVES = [
     {"tt", "ba"},
     {"zu", "xh", "ss", "nr"},
 ]
-# ISO 15924 codes that stand for a mixture or a variant, and so are not Unicode scripts.
-_MIXED_SCRIPTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hiragana", "Katakana"], "Kore": ["Hangul", "Han"]}
 _NAME = regex.compile(r"\b\p{Lu}\w+")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
-# CLD2 refuses text that holds any of these.
-_UNREADABLE = regex.compile(r"[\p{Cc}\p{Noncharacter_Code_Point}]")
 
 
 def knows(language: str) -> bool:
@@ -70,7 +66,7 @@ def knows(language: str) -> bool:
 
 @cache
 def _cld2_code(language: str) -> str | None:
-    code = find_language(base_language(language), _KNOWN)
+    code = cld2_code(language)
     return code if code and script_of(language) in _SCRIPTS.get(code, {script_of(code)}) else None
 
 
@@ -93,7 +89,7 @@ class Identifier:
         script = script_of(language)
         self._accepted = sorted(_VARIANTS.get(self.code, [self.code]), key=lambda code: not code.endswith(script))
         self._relatives = {code for group in _RELATIVES if self.code in group for code in group}
-        usual = "".join(rf"\p{{Script_Extensions={name}}}" for name in _MIXED_SCRIPTS.get(script, [script]))
+        usual = script_class(script)
         self._foreign_letter = regex.compile(rf"[^\P{{L}}{usual}]")
         # A language in one of these scripts is often written in another too: Tatar, Serbian, Kurdish, Sanskrit.
         self._own_letter = (
@@ -142,5 +138,5 @@ class Identifier:
         return WRONG
 
     def _check_readable(self, sentence: str, partner: str) -> int:
-        readable, changes = _UNREADABLE.subn(" ", sentence)
+        readable, changes = UNREADABLE.subn(" ", sentence)
         return self.check(readable, partner) if changes else RIGHT

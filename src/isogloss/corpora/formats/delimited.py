@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from operator import methodcaller
@@ -10,7 +11,7 @@ from operator import methodcaller
 from isogloss.corpora.formats.grid import Grid, is_own_header, sample_rows, usual_width
 from isogloss.corpora.formats.header import Row, filled, find_header
 from isogloss.corpora.formats.quoting import csv_rows, is_quoted, unquoted_rows
-from isogloss.corpora.formats.table import SAMPLE_ROWS, Format, NotParallelError, Table
+from isogloss.corpora.formats.table import SAMPLE_ROWS, Format, NotParallelError, Table, shows_two_languages
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.sidecar import Sidecar, sidecar_path
 from isogloss.corpora.streams import Stream
@@ -62,9 +63,14 @@ def has_tabs(stream: Stream, options: ReadOptions) -> bool:
 
 
 def _without_tabs(stream: Stream, options: ReadOptions) -> list[Table]:
-    """Only a header can tell CSV under another name from sentences with commas in them."""
-    if any(_fit(stream, separator, options)[0] for separator in _SEPARATORS):
+    """A header tells CSV under another name from sentences with commas in them, and so do two languages."""
+    fits = [_fit(stream, separator, options) for separator in _SEPARATORS]
+    if any(has_header for has_header, _ in fits):
         return Csv().open(stream, options)
+    if any(regular_share == 1 for _, regular_share in fits):
+        with suppress(UserError):
+            if all(map(shows_two_languages, tables := Csv().open(stream, options))):
+                return tables
     raise NotParallelError(
         f"{stream} has no tabs; put a tab between a sentence and its translation, name a CSV file .csv, "
         "or name two line-aligned files like corpus.en and corpus.sw",

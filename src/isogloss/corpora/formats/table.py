@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from isogloss.corpora.contents import identify
 from isogloss.corpora.languages import ENGLISH
 from isogloss.corpora.streams import Stream
 from isogloss.errors import UserError
@@ -106,6 +107,11 @@ class Table(ABC):
     def row_names(self, sides: Sides) -> list[str | None]:
         """A name for each cell of a pair's `row`, with "source" and "target" among them."""
         return ["source", "target"]
+
+
+def shows_two_languages(table: Table) -> bool:
+    """Whether its text is plainly in two, whatever it is called."""
+    return len({identify(table.sample(place)) for place in table.languages} - {None}) > 1
 
 
 def english_first(languages: Mapping[int, str | None]) -> dict[int, str | None]:

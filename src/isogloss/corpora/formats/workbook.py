@@ -8,11 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from isogloss.corpora.contents import identify
 from isogloss.corpora.formats.grid import Grid
 from isogloss.corpora.formats.header import Row
 from isogloss.corpora.formats.records import cell_text
-from isogloss.corpora.formats.table import Format, NotParallelError, PassedOver, Table
+from isogloss.corpora.formats.table import Format, NotParallelError, PassedOver, Table, shows_two_languages
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.streams import Stream, check_archive
 from isogloss.errors import UserError, first_line
@@ -45,17 +44,12 @@ class Workbook(Format):
             )
         labelled = [table for table in tables if any(table.languages.values())]
         # Beside sheets with a header, one without is usually about the workbook.
-        notes = [table for table in tables if labelled and table not in labelled and not _is_translated(table)]
+        notes = [table for table in tables if labelled and table not in labelled and not shows_two_languages(table)]
         passed_over += [PassedOver(str(table), "names no language; add a header row to read it") for table in notes]
         return [*(table for table in tables if table not in notes), *passed_over]
 
     def recognises(self, start: bytes) -> bool:
         return start.startswith(b"PK\x03\x04") and b"xl/" in start
-
-
-def _is_translated(table: Table) -> bool:
-    """Whether its columns are plainly in two languages."""
-    return len({identify(table.sample(place)) for place in table.languages} - {None}) > 1
 
 
 def _rows(stream: Stream, title: str) -> Iterator[Row]:
