@@ -1,6 +1,7 @@
 import pytest
 
-from isogloss.filtering.identify import _KNOWN, DOUBTFUL, RIGHT, WRONG, Identifier, knows
+from isogloss.corpora.contents import CLD2_CODES
+from isogloss.filtering.identify import DOUBTFUL, RIGHT, WRONG, Identifier, knows
 
 ENGLISH = "The children are playing football in the field."
 RUSSIAN = "Это очень интересная книга, которую я прочитал вчера."
@@ -43,7 +44,7 @@ def test_control_characters_change_nothing(character, cautious):
 
 
 def test_every_known_language_can_be_checked():
-    for code in filter(lambda code: not code.startswith(("xx", "zz")), _KNOWN):
+    for code in filter(lambda code: not code.startswith(("xx", "zz")), CLD2_CODES):
         language = "kur_Arab" if code == "ku" else code
         assert knows(language)
         assert Identifier(language, cautious=True).check(OWN["kat"]) == (RIGHT if code == "ka" else WRONG)

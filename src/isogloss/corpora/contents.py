@@ -18,6 +18,7 @@ LETTER = re.compile(r"[^\W\d_]")
 _IDENTIFIER = re.compile(r"(?=[!-~]+$).*(?:\d|\w[./:]++\w|_).*")
 _SENTENCE_END = re.compile(r"[。？！።។။]$")
 
+CLD2_CODES = sorted({code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES} - {"zh-Hant"})
 # The UTF-8 bytes that CLD2 needs. Loose words say far less than sentences do.
 _SENTENCE_BYTES, _WORD_BYTES = 40, 300
 _PART_BYTES, _MAX_PARTS, _MAX_PART_CHARACTERS = 150, 8, 600
@@ -108,8 +109,7 @@ def chinese_script(cells: Cells) -> str | None:
 @cache
 def cld2_code(language: str) -> str | None:
     """CLD2's code for a language that it knows, in whatever script."""
-    known = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
-    return find_language(base_language(language), sorted(code for code in known if "-" not in code))
+    return find_language(base_language(language), CLD2_CODES)
 
 
 def script_class(script: str) -> str:

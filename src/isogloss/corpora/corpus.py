@@ -101,7 +101,10 @@ class FoundCorpora:
         return [ENGLISH] if ENGLISH in ranked else ranked
 
     def towards(self, pivot: str) -> list[Corpus]:
-        """A corpus for each language beside `pivot` in each file, or for those that the options name."""
+        """A corpus for each language beside `pivot` in each file, or for those that the options name.
+
+        What looks like data and is passed over gets a warning. The rest of `passed_over` is for a summary to name.
+        """
         pivot = language_code(pivot)
         wanted = [code for code in self._options.languages or () if not same_language(code, pivot)]
         found: list[tuple[Corpus, str]] = []
@@ -124,7 +127,7 @@ class FoundCorpora:
                     found.append((corpus, place_of(table, root)))
         self._check([corpus.language for corpus, _ in found], wanted, passed_over)
         self.passed_over += [each for each in dict.fromkeys(passed_over) if each not in self.passed_over]
-        log_passed_over(self.passed_over[self._logged :])
+        log_passed_over([each for each in self.passed_over[self._logged :] if not each.is_expected])
         self._logged = len(self.passed_over)
         return _with_splits(_with_usual_codes([corpus for corpus, _ in found], wanted), [place for _, place in found])
 
