@@ -215,6 +215,15 @@ def test_every_format_reads_back_unchanged_and_can_be_filtered_again(suffix):
         assert (found.languages, {pair[:2] for pair in found}) == (("fra", "wol"), set(awkward))
 
 
+def test_what_the_reader_left_out_of_a_folder_is_named(run_command):
+    Path("crawl").mkdir()
+    write("crawl/news.tsv", [("en", "sw"), *GOOD, ("Not translated yet", "")])
+    write("crawl/other.tsv", [("fr", "wo"), ("Bonjour, mes amis.", "Na ngeen def, samay xarit.")])
+    result = run_command(main, "pairs=crawl", *KEYS[1:])
+    assert (result.code, len(rows_of("scores.tsv"))) == (0, len(GOOD))
+    assert "1 untranslated" in result.out and "other.tsv" in result.out
+
+
 def test_only_tsv_loses_the_tabs_and_line_ends_in_a_cell():
     Path("crawl.csv").write_text('en,sw\n"Good\tmorning,\nfriend",Habari za asubuhi rafiki\n')
     isogloss.filter_file(pairs="crawl.csv", out="clean.jsonl")

@@ -20,7 +20,7 @@ _ARGUMENTS = {
     "max_imbalance": ("imbalance", "max_imbalance"),
     "check_language": ("language", "enabled"),
 }
-_UNCHANGED = {"rules": {}, "margin_only": False, **dict.fromkeys(_ARGUMENTS)}
+_UNCHANGED: dict[str, object] = {"rules": {}, "margin_only": False, **dict.fromkeys(_ARGUMENTS)}
 
 
 def _is_off(value: object) -> bool:

@@ -1,6 +1,6 @@
 """Approximate neighbours through FAISS, tuned on a sample until they reach a stated recall."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -30,8 +30,8 @@ class IvfIndex:
         self.nlist = max(1, min(int(8 * len(keys) ** 0.5), len(keys) // 40))
         parts = keys.width if keys.width % 2 else keys.width // 2
         index = faiss.index_factory(keys.width, f"IVF{self.nlist},PQ{parts}x4fsr", faiss.METRIC_INNER_PRODUCT)
-        index.cp.niter = 6
-        self.index = index
+        self.index = cast(faiss.IndexIVF, index)
+        self.index.cp.niter = 6
         self.index.train(keys.unit(np.sort(_sample(len(keys), max(40 * self.nlist, LEAST_KEYS)))).numpy())
         with progress("indexing", total=len(keys), unit="vectors", show=show_progress) as bar:
             for rows in row_blocks(len(keys), 65_536):

@@ -29,7 +29,7 @@ class Neighbours(NamedTuple):
 
 
 class SearchOptions(TypedDict, total=False):
-    device: str | torch.device
+    device: str | int | torch.device
     block: int | None
     """The most rows of a side that are in memory at a time."""
     show_progress: bool | None
@@ -85,7 +85,7 @@ def _search(
     k: int,
     *,
     directions: int,
-    device: str | torch.device = "auto",
+    device: str | int | torch.device = "auto",
     block: int | None = None,
     show_progress: bool | None = False,
 ) -> list[Neighbours]:
