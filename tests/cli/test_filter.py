@@ -119,7 +119,10 @@ def test_a_threshold_that_nothing_passes_gives_an_empty_file(run_command):
 
 def test_swapped_languages_are_pointed_out(run_command, tiny_model):
     write("crawl.tsv", GOOD[:2])
-    result = run_command(main, "pairs=crawl.tsv", "languages=[swh,eng]", "out=clean.tsv", f"ckpt={tiny_model}")
+    keys = "pairs=crawl.tsv", "languages=[swh,eng]", "out=clean.tsv"
+    assert "is read as English and Swahili" in run_command(main, *keys).err
+    assert sorted(rows_of("clean.tsv")) == GOOD[:2]
+    result = run_command(main, *keys, "columns=[1,2]", "overwrite=true", f"ckpt={tiny_model}")
     assert (result.code, rows_of("clean.tsv")) == (0, [])
     assert "given as swh were taken for another language, most often English" in result.err
 
@@ -149,7 +152,7 @@ def test_mined_pairs_keep_their_score_and_stay_training_data(run_command):
 
 def test_a_segment_with_a_line_break_stays_one_row(run_command):
     Path("crawl.csv").write_text('en,sw\n"Good\tmorning,\nfriend",Habari za asubuhi rafiki\n')
-    run_command(main, "pairs=crawl.csv", "out=clean.tsv")
+    run_command(main, "pairs=crawl.csv", "columns=[en,sw]", "out=clean.tsv")
     assert rows_of("clean.tsv") == [("en", "sw"), ("Good morning, friend", "Habari za asubuhi rafiki")]
 
 
@@ -226,7 +229,7 @@ def test_what_the_reader_left_out_of_a_folder_is_named(run_command):
 
 def test_only_tsv_loses_the_tabs_and_line_ends_in_a_cell():
     Path("crawl.csv").write_text('en,sw\n"Good\tmorning,\nfriend",Habari za asubuhi rafiki\n')
-    isogloss.filter_file(pairs="crawl.csv", out="clean.jsonl")
+    isogloss.filter_file(pairs="crawl.csv", columns=["en", "sw"], out="clean.jsonl")
     assert json.loads(Path("clean.jsonl").read_text())["source"] == "Good\tmorning,\nfriend"
 
 
