@@ -36,6 +36,7 @@ def int8_linear(
     inputs: Tensor, weight: Tensor, scales: Tensor, zero_points: Tensor, bias: Tensor, output: Int8Output
 ) -> Tensor:
     """Unsigned bytes times a prepacked `weight`, which has a scale and a zero point for each output channel."""
+    after: tuple[object, ...]
     after = (*output, None, "gelu", [], "none") if isinstance(output, tuple) else (1.0, 0, output, "none", [], "")
     return torch.ops.onednn.qlinear_pointwise(inputs, 1.0, 0, weight, scales, zero_points, bias, *after)
 

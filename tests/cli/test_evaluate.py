@@ -208,7 +208,8 @@ def test_a_sentence_may_have_several_translations(evaluate, tmp_path):
 
 @pytest.mark.parametrize(("header", "name"), [(("wol", "fra"), "fra-wol"), (("wol", "spa"), "spa-wol")])
 def test_a_set_without_english_is_labelled_and_the_teacher_gets_its_side(evaluate, french, tmp_path, header, name):
-    rows = [(text, text.rsplit(" ", 1)[0]) for text in tiny.sentences(20)]
+    made_up = [tiny.translate(text, "swh") for text in tiny.sentences(20)]  # the readers would know English
+    rows = [(text, text.rsplit(" ", 1)[0]) for text in made_up]
     write_rows(tmp_path / "own.tsv", [header, *rows])
     result = evaluate(f"ckpt={french}", "pairs=own.tsv", "benchmarks=[]")
     scores, encoder = result.results["pairs"][name], isogloss.load(french, precision="float32")

@@ -32,5 +32,6 @@ def command(config: dict[str, Any]) -> None:
 
     result = evaluate(EvaluateSettings.from_config(config | {"out": job_folder(config["out"])}, overridden_keys()))
     for model in result.models:
-        say("\n\n".join([f"\n{model.model}", *model.tables]))
+        for text in [model.model, *model.tables] if len(result.models) > 1 else model.tables:
+            say(f"\n{text}")
     say(f"\nWrote {result.results} and {result.report}")

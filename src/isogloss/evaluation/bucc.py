@@ -11,9 +11,9 @@ from isogloss.errors import UserError
 from isogloss.evaluation.benchmark import Benchmark, Model, Request, Scores
 from isogloss.evaluation.data import local_files
 from isogloss.mining.gold import Gold, read_gold
-from isogloss.mining.margins import MARGINS
+from isogloss.mining.margins import MARGINS, Margin
 from isogloss.mining.options import MiningOptions
-from isogloss.mining.retrieval import RETRIEVALS
+from isogloss.mining.retrieval import RETRIEVALS, Retrieval
 from isogloss.mining.sides import MiningSide, search_sides
 from isogloss.settings import UserPath
 
@@ -49,7 +49,7 @@ def _score_set(encoder: "Encoder", gold: Gold, threshold: float | None) -> Score
     source, target = (MiningSide(text, None).embedded(encoder) for text in (gold.source, gold.target))
     candidates = search_sides(source, target, _SETTINGS, keep_copies=False, device=encoder.device)
 
-    def best_f1(margin: str, retrieval: str) -> float:
+    def best_f1(margin: Margin, retrieval: Retrieval) -> float:
         pairs = candidates.ranked(MiningOptions(margin=margin, retrieval=retrieval))
         return gold.measure(pairs.above(gold.best_threshold(pairs)))["f1"]
 

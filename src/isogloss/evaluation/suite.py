@@ -46,7 +46,7 @@ def find_test_sets(
     """
     request, sets = Request(pivot, tuple(languages)), {}
     if pairs:
-        sets["pairs"] = OwnPairs(path=pairs, options=ReadOptions(encoding=encoding)).load(request)
+        sets["pairs"] = OwnPairs(path=Path(pairs), options=ReadOptions(encoding=encoding)).load(request)
     wanted = dict.fromkeys([*(languages if pivot == ENGLISH else ()), *test_languages])
     if named := tuple(code for code in wanted if code != ENGLISH):
         try:

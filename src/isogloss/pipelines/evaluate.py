@@ -188,7 +188,8 @@ def _score(
         tables.append(benchmark.table(sets, scores[name]))
         headline[name] = benchmark.headline(scores[name])
     history = read_history(Path(ckpt).expanduser() / "metrics.csv")
-    entry = Entry(label, flatten(scores, "/"), model.analysis, history, flatten(headline, "/"), origin and origin.pivot)
+    pivot = origin.pivot if origin else None
+    entry = Entry(label, flatten(scores, "/"), model.analysis, history, flatten(headline, "/"), pivot)
     return ModelScores(ckpt, teacher.name if teacher else None, scores, not_run, tables), entry
 
 

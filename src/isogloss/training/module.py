@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from isogloss.encoders.encoder import Encoder
 from isogloss.hardware import release_memory
+from isogloss.torch_private import lerp_all_
 from isogloss.training.data.datamodule import Step
 from isogloss.training.initialization.student import InitializedStudent
 from isogloss.training.objectives.base import Objective
@@ -77,7 +78,7 @@ class StudentModule(pl.LightningModule):
         )
         if self._anchors:
             with torch.no_grad():
-                torch._foreach_lerp_(self._anchored, self._anchors, settings.optimizer.anchor * factor)
+                lerp_all_(self._anchored, self._anchors, settings.optimizer.anchor * factor)
 
         mean = torch.stack(self._losses).mean() * len(step.micro_batches)
         self.log("loss", mean, sync_dist=True, batch_size=settings.batch_size)
