@@ -289,3 +289,15 @@ def test_each_corpus_keeps_its_licence(opus):
 def test_a_page_in_place_of_the_api_counts_as_offline(serve, monkeypatch):
     monkeypatch.setenv("ISOGLOSS_OPUS_URL", serve(lambda request: (200, {}, b"<html>Sign in to this network</html>")))
     assert training_data().is_starter
+
+
+@pytest.mark.slow
+def test_training_filters_what_is_mined_and_gives_the_licences_to_the_card(opus, train, tmp_path, monkeypatch):
+    opus.add("wikimedia", "wo", 200, pivot="fr", notes={"README": "License: Open By"})
+    opus.add("NLLB", "wo", 100, pivot="fr", word="tekki", notes={"README": "License: Share Alike"})
+    monkeypatch.setattr("isogloss.training.data.dataset.filter_mined", every_other)
+    run = train("data.path=null", "data=opus", "pivot=fra", "languages=[wol]", "trainer.max_steps=2")
+    assert run.code == 0, run.err
+    card = (tmp_path / "run" / "model" / "README.md").read_text()
+    assert all(text in card for text in ("Open By", "Share Alike", "NLLB filtered"))
+    assert "English" not in run.out + card
