@@ -70,6 +70,7 @@ def test_rules_alone_give_a_verdict_for_each_pair_in_order(run_command):
     }
 
 
+@pytest.mark.slow
 def test_the_ranking_is_the_ratio_margin_over_distinct_sentences(run_command, tiny_model):
     keys = (*KEYS, f"ckpt={tiny_model}", "precision=float32", "k=3", "overwrite=true")
     encode = isogloss.load(tiny_model, precision="float32").encode
@@ -208,6 +209,7 @@ def test_the_library_call_returns_every_pairs_verdict_and_prints_nothing(capsys)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "parquet", "tmx"])
+@pytest.mark.slow
 def test_every_format_reads_back_unchanged_and_can_be_filtered_again(suffix):
     awkward = [("=2*3 font six", "- Waaw, dëgg la"), ("@tous, bonjour", "+ Na ngeen def"), ("'=a", '"b"')]
     Path("crawl.jsonl").write_text("".join(json.dumps({"fr": fr, "wo": wo}) + "\n" for fr, wo in awkward))

@@ -136,6 +136,7 @@ def test_bad_input_gets_one_line_and_leaves_the_output(run_command, spoil, keys,
     assert Path("pairs.tsv").read_text() == "before"
 
 
+@pytest.mark.slow
 def test_embedding_first_equals_mining_text(run_command, tiny_model):
     for language in ("sw", "en"):
         arguments = f"ckpt={tiny_model}", f"text=news.{language}", f"out={language}.npy"

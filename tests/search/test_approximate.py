@@ -45,6 +45,7 @@ def test_empty_places_are_not_the_last_row():
 @pytest.mark.parametrize(
     ("limit", "spread", "approximate"), [(10**6, 0.2, False), (1000, 0.2, True), (1000, 50, False)]
 )
+@pytest.mark.slow
 def test_auto_takes_an_index_only_where_it_pays(monkeypatch, limit, spread, approximate):
     monkeypatch.setattr(choose, "APPROXIMATE_FROM", limit)
     sides = clustered(2000, 32, spread, 1), clustered(2000, 32, spread, 2)
