@@ -5,7 +5,7 @@ of translations form a bell above that. The two are fitted as a mixture, which g
 and the threshold is the one with the best expected F1.
 
 The scores cannot tell by themselves whether a single hump is all right or all wrong. Decoys settle that: they are the
-pairs that mining finds once the best ones are struck out, and the Gumbel law is held near theirs.
+pairs that mining finds once the best ones are masked, and the Gumbel law is held near theirs.
 """
 
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Chances come from this one way of mining, whose scores suit the model, and serve any other.
 _K = 4
-DEPTH = _K + 1  # neighbours needed, as one is struck out
+DEPTH = _K + 1  # neighbours needed, as one is masked
 LEAST_PAIRS = 10
 _BINS = 200
 # In units of the Gumbel law's scale. A bell any nearer to its mode than this would only mend the fit of the law itself.
