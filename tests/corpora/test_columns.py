@@ -67,6 +67,21 @@ def test_a_metric_or_a_word_is_no_language(write, both, header, name, cell):
     assert both(write("a.tsv", as_tsv([(*header, name), *((*pair, cell) for pair in PAIRS)]))) == ("eng swh", PAIRS)
 
 
+@pytest.mark.parametrize("labels", [("bbc", "children"), ("en", "sw")])
+def test_source_and_target_may_hold_labels(write, both, labels):
+    rows = [("source", "target", "sentence1", "sentence2"), *((*labels, *pair) for pair in PAIRS)]
+    assert both(write("a.csv", as_csv(rows))) == ("eng swh", PAIRS)
+
+
+def test_a_header_of_unknown_names_is_told_by_its_script(write, both):
+    assert both(write("a.ru-tt.csv", as_csv([("Left", "Right"), *pairs("rus", "tat")])))[1] == pairs("rus", "tat")
+
+
+def test_a_language_may_start_below_the_first_rows(write):
+    rows = [("en", "sw", "kmr"), *[(*PAIRS[0], "__NULL__")] * 250, ("water", "maji", "av")]
+    assert list(find_corpora(write("a.tsv", as_tsv(rows))).towards("eng")[1]) == [("water", "av")]
+
+
 @pytest.mark.parametrize("count", [1, 6])
 @pytest.mark.parametrize("layout", ["{a}\t{b}\t{0}\t{1}\n", "7\t{a}\t{0}\t8\t{b}\t{1}\n"])
 def test_languages_on_every_row_are_no_header(write, both, layout, count):

@@ -28,7 +28,7 @@ CONTENTS = {
 }
 
 
-@pytest.mark.parametrize("name", ["a.tsv", "a.csv", "a.txt", "a.json", "a.xlsx", "a.tmx", "a.export", "a"])
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv", "a.txt", "a.json", "a.xlsx", "a.tmx", "a.xls", "a.export", "a"])
 @pytest.mark.parametrize("kind", CONTENTS)
 def test_contents_decide_the_format_alone_and_in_a_folder(write, both, kind, name):
     path = write(name, CONTENTS[kind])
@@ -99,6 +99,13 @@ def test_splits(write, tmp_path, names):
     assert [corpus.split for corpus in find_corpora(paths[2]).towards("eng")] == ["train"]
 
 
+def test_a_language_with_only_a_test_file_is_not_trained_on(write, tmp_path):
+    for name in ("train.en-sw.tsv", "test.en-wo.tsv", "dev.en-yo.tsv"):
+        write(name, "left\tright\n")
+    splits = {corpus.language: corpus.split for corpus in find_corpora(tmp_path).towards("eng")}
+    assert splits == {"swh": "train", "wol": "test", "yor": "train"}
+
+
 def test_sheets_may_be_splits(write):
     path = write("a.xlsx", as_xlsx(train=HEADED, test=HEADED))
     assert [corpus.split for corpus in find_corpora(path).towards("eng")] == ["train", "test"]
@@ -159,6 +166,12 @@ def test_encoding_garbles_no_other_file(write, both, tmp_path, encoding):
     po = 'msgid ""\nmsgstr "Language: fr\\n"\n"Content-Type: text/plain; charset=cp850\\n"\n\nmsgid "{}"\nmsgstr "{}"\n'
     write("declared.po", po.format(*FRENCH[0]).encode("cp850"))
     assert both(tmp_path, encoding=encoding) == ("eng fra", FRENCH * 6)
+
+
+def test_a_wide_encoding_garbles_no_ascii_file(write, both, tmp_path):
+    write("a.en-sw.tsv", as_tsv(PAIRS).encode("utf-16-le"))
+    write("b.en-sw.tsv", as_tsv(PAIRS))
+    assert both(tmp_path, encoding="utf-16-le") == ("eng swh", PAIRS * 2)
 
 
 def test_each_file_may_have_its_own_encoding(write, tmp_path):

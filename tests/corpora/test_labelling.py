@@ -23,6 +23,7 @@ TOPICS = ["art", "hr", "it", "law", "med", "news", "war"]
         ("spanish_aymara.tsv", "spa aym"),
         ("Sentence pairs in English-Moroccan Arabic - 2025-03-04.tsv", "eng ary"),
         ("Sentence pairs in French-Central Kurdish.tsv", "fra ckb"),
+        ("Sentence pairs in English-Tok Pisin.tsv", "eng tpi"),
         ("Proverbs in Wolof.tsv", "eng wol"),
         ("ui.en-zh_TW.tsv", "eng zho_Hant"),
         ("eng_Latn-tat_Latn.tsv", "eng tat_Latn"),
@@ -70,6 +71,13 @@ def test_topics_are_not_languages(write, both, tmp_path, languages):
     book = write("a.xlsx", as_xlsx(**dict.fromkeys(TOPICS, PAIRS)))
     for path in (tmp_path / "folders", tmp_path / "files", book):
         assert both(path, languages=languages) == ("eng swh", PAIRS * len(TOPICS))
+
+
+def test_topics_are_not_languages_for_one_that_cld2_does_not_know(write, both, tmp_path):
+    rows = [(french, f"ɔɛ {swahili[::-1]}") for french, swahili in pairs("fra", "swh")]
+    for topic in TOPICS:
+        write(f"{topic}/a.tsv", as_tsv(rows))
+    assert both(tmp_path, languages=["fra", "ewe"]) == ("fra ewe", rows * len(TOPICS))
 
 
 def test_a_language_that_was_not_asked_for_is_named(write, tmp_path):
@@ -122,7 +130,7 @@ def test_pivots(write, tmp_path, caplog):
     assert find_corpora(tmp_path).pivots == ["fra", "bam", "wol"]
     assert [list(corpus) for corpus in find_corpora(tmp_path).towards("fra")] == [[("eau", "ji")], [("eau", "ndox")]]
     write("a.en-wo.tsv", "water\tndox\n")
-    assert find_corpora(tmp_path, ReadOptions(["fra", "wol"])).pivots == ["fra", "wol"][::-1]
+    assert find_corpora(tmp_path, ReadOptions(["fra", "wol"])).pivots == ["wol", "fra"]
     found = find_corpora(tmp_path)
     assert (found.pivots, len(found.towards("eng")), len(found.passed_over)) == (["eng"], 1, 2)
     assert "a.fr-bm.tsv has no English side, only fra and bam" in caplog.text

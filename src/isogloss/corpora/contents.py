@@ -8,11 +8,13 @@ from functools import cache
 import pycld2
 import regex
 
-from isogloss.corpora.languages import base_language, find_language, script_of
+from isogloss.corpora.languages import base_language, find_language, same_language, script_of
 
 type Cells = Sequence[str]
 """The first cells of a column, stripped."""
 
+# What databases and spreadsheets write for a missing value.
+NULLS = frozenset({"__NULL__", "_ _ NULL _ _", "\\N", "#N/A", "<NA>"})
 NUMBER = re.compile(r"[-+]?[\d.,]++(?:[eE][-+]?\d+)?|[-+]?(?:nan|inf)")
 LETTER = re.compile(r"[^\W\d_]")
 _IDENTIFIER = re.compile(r"(?=[!-~]+$).*(?:\d|\w[./:]++\w|_).*")
@@ -74,15 +76,31 @@ def identify(cells: Cells, *, expected: str | None = None) -> str | None:
     if size(cells) < (_SENTENCE_BYTES if are_sentences(cells) else _WORD_BYTES):
         return None
     parts = max(1, min(_MAX_PARTS, len(cells), size(cells) // _PART_BYTES))
-    hint = {"hintLanguage": code} if expected and (code := cld2_code(expected)) else {}
     votes: Counter[str | None] = Counter()
     for part in range(parts):
-        text = UNREADABLE.sub(" ", " ".join(cells[part::parts])[:_MAX_PART_CHARACTERS])
-        is_sure, _, ((_, code, percent, _), *_) = pycld2.detect(text, isPlainText=True, **hint)
+        is_sure, shares = _detect(cells[part::parts], expected)
+        code, percent = next(iter(shares.items()))
         is_clear = is_sure and percent >= 80 and code not in _FALSE_ALARMS and not code.startswith("xx")
         votes[base_language(code) if is_clear else None] += 1
     language, count = votes.most_common(1)[0]
     return language if 4 * count >= 3 * parts else None
+
+
+def has_none_of(cells: Cells, language: str) -> bool:
+    """Whether CLD2, though it knows the language and expects it, finds next to nothing of it in these sentences."""
+    if not (is_identifiable(language) and are_sentences(cells) and size(cells) >= _PART_BYTES):
+        return False
+    may_be_romanised = script_of(language) != "Latn" and not fits_script(cells, language)
+    shares = _detect(cells, language)[1]
+    return not may_be_romanised and not any(same_language(code, language) and shares[code] > 10 for code in shares)
+
+
+def _detect(cells: Cells, expected: str | None) -> tuple[bool, dict[str, int]]:
+    """Whether CLD2 is sure, and the percentage of each language that it finds, the largest first."""
+    hint = {"hintLanguage": code} if expected and (code := cld2_code(expected)) else {}
+    text = UNREADABLE.sub(" ", " ".join(cells)[:_MAX_PART_CHARACTERS])
+    is_sure, _, guesses = pycld2.detect(text, isPlainText=True, **hint)
+    return is_sure, {code: percent for _, code, percent, _ in guesses}
 
 
 def fits_script(cells: Cells, language: str) -> bool:

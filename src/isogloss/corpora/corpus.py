@@ -188,8 +188,10 @@ def _with_usual_codes(corpora: list[Corpus], wanted: list[str]) -> list[Corpus]:
 
 
 def _with_splits(corpora: list[Corpus], places: list[str]) -> list[Corpus]:
-    splits: dict[int, Split] = {}
-    for language in {corpus.language for corpus in corpora}:
-        own = [number for number, corpus in enumerate(corpora) if corpus.language == language]
-        splits |= zip(own, splits_of([places[number] for number in own]), strict=True)
-    return [replace(corpus, split=splits[number]) for number, corpus in enumerate(corpora)]
+    """A language without training files trains on its validation files, and never on the test files beside others'."""
+    splits = splits_of(places)
+    trained = {corpus.language for corpus, split in zip(corpora, splits, strict=True) if split == "train"}
+    return [
+        replace(corpus, split="train" if split == "dev" and corpus.language not in trained else split)
+        for corpus, split in zip(corpora, splits, strict=True)
+    ]

@@ -48,7 +48,9 @@ def encoding_of(stream: Stream, encoding: Encodings, *, declared: str | None = N
     if not named or (declared and _is_written_in(stream, declared) is not False):
         return declared or "utf-8"
     # Text in another encoding is next to never valid UTF-8, whereas UTF-8 is valid, and garbled, in most others.
-    return "utf-8" if _is_written_in(stream, "utf-8") else named
+    is_utf8 = _is_written_in(stream, "utf-8")
+    is_too_narrow = b"\0" in "\n".encode(named) and b"\0" not in start  # for UTF-16 or UTF-32
+    return "utf-8" if is_utf8 or (is_utf8 is None and is_too_narrow) else named
 
 
 def named_encoding(stream: Stream, encoding: Encodings) -> str | None:

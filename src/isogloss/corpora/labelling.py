@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from isogloss.corpora.contents import Cells, chinese_script, fits_script, identify, is_identifiable, size
+from isogloss.corpora.contents import Cells, chinese_script, fits_script, has_none_of, identify, is_identifiable, size
 from isogloss.corpora.formats.table import Table
 from isogloss.corpora.languages import (
     ENGLISH,
     base_language,
+    find_language,
     is_usual_pivot,
     language_name,
     named_script,
@@ -129,14 +130,14 @@ class _Text:
 
     def rules_out(self, code: str, options: ReadOptions, named: set[str]) -> bool:
         """Whether a name such as `it` or `law` is no language here. `named` are those that any name suggests."""
+        unplaced = [each for each in options.languages or () if not find_language(each, [ENGLISH, *named])]
         if is_identifiable(code):
-            return all(self.other_than(side, code) for side in (0, 1))
+            # Text that CLD2 can't name is enough if the user has named a language that no other file claims to be in.
+            return all(
+                self.other_than(side, code) or (unplaced and has_none_of(self.cells[side], code)) for side in (0, 1)
+            )
         # A small language is taken for its big relative, so only the user's word for the text counts against it.
-        return any(
-            found and options.names(found) and not any(same_language(found, other) for other in named)
-            for found in self.found
-            if not is_usual_pivot(found or ENGLISH)
-        )
+        return any(found and not is_usual_pivot(found) and find_language(found, unplaced) for found in self.found)
 
     def with_partner(self, code: str, key: Claim | None) -> Labels:
         """The partner of a lone language is the other one in `key`, or English, unless the text shows another."""

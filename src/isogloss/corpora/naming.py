@@ -230,14 +230,18 @@ def _mentions(words: list[str], options: ReadOptions) -> list[_Mention]:
     mentions: list[_Mention] = []
     while words:
         names = (" ".join(words[:count]) for count in range(min(_MAX_NAME_WORDS, len(words)), 1, -1))
-        # Names are looked up without their spaces, so short words can spell one by chance.
-        name = next((name for name in names if min(map(len, name.split())) > 3 and code_of_name(name)), words[0])
+        name = next((name for name in names if _may_be_name(name) and code_of_name(name)), words[0])
         code, words = word_language(name, options), words[len(name.split()) :]
         while code and words and _qualifies(name, words[0]):
             tag, words = f"{name}-{words[0]}", words[1:]
             name, code = (tag, tagged) if (tagged := code_of_tag(tag)) else (name, code)
         mentions.append(_Mention(name, code))
     return mentions
+
+
+def _may_be_name(words: str) -> bool:
+    """Names are looked up without their spaces, so short words can spell one by chance."""
+    return min(map(len, words.split())) > (2 if words.istitle() else 3)
 
 
 def _pairs_in(part: str, options: ReadOptions) -> list[tuple[_Mention, _Mention]]:

@@ -99,7 +99,12 @@ class ReadOptions(Settings):
             raise UserError(self._explain(error, values)) from None
 
     def replace(self, **changes: Any) -> Self:
-        keys = {"languages": self.tags, "columns": self.columns, "encoding": self.encoding, "formats": self.formats}
+        keys: dict[str, Any] = {
+            "languages": self.tags,
+            "columns": self.columns,
+            "encoding": self.encoding,
+            "formats": self.formats,
+        }
         return type(self)(**keys | changes)
 
     @property

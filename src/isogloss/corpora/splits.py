@@ -16,7 +16,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 
 
 def splits_of(names: Sequence[str]) -> list[Split]:
-    """The split of each file of one language, by its path. Something is always left to train on.
+    """The split of each file, by its path. Something is always left to train on.
 
     A word inside a longer name counts only beside a file that is named for training.
 

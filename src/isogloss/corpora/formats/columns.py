@@ -31,6 +31,13 @@ class Columns:
         width = len(header) if header else max(map(len, rows), default=0)
         self.cells = [column(rows, place) for place in range(width)]
         self._roles = [label_role(label) for label in header or [""] * width]
+        others = [
+            cells for cells, role in zip(self.cells, self._roles, strict=True) if role not in ("other", "language")
+        ]
+        has_two_texts = sum(is_text(cells) and not are_labels(cells) for cells in others) > 1
+        for place, cells in enumerate(self.cells):  # A column named `target` may hold a language, or a class.
+            if self._roles[place] in ("source", "target") and has_two_texts and cells and are_labels(cells):
+                self._roles[place] = "language" if all(map(self._is_likely_code, set(cells))) else "other"
 
     def choose(self, expected: Sequence[str]) -> dict[int, str | None]:
         """The columns of sentences, source first, each with the language that the header gives it.
@@ -42,7 +49,7 @@ class Columns:
             if chosen[0] == chosen[1]:
                 raise UserError(f"{self._name}: columns={as_typed(names)} names one column twice; give two")
             return {
-                place: (self._header and label_language(self._header[place], self._options)) or None for place in chosen
+                place: label_language(self._header[place], self._options) if self._header else None for place in chosen
             }
         languages = self._header_languages()
         if len(set(languages.values())) > 1:
@@ -72,8 +79,7 @@ class Columns:
         )
         places = self.language_columns
         by_name: dict[int, int] = {}
-        for place in places if self._header else ():
-            name = plain(self._header and self._header[place])
+        for place, name in [(place, plain(self._header[place])) for place in places] if self._header else ():
             if name.startswith(("s", "from", "orig")):
                 by_name.setdefault(source, place)
             elif name.startswith("t") or len(places) == 1:
@@ -102,6 +108,9 @@ class Columns:
     def _is_code(self, cell: str) -> bool:
         return bool(code_of_tag(cell) and word_language(cell, self._options))
 
+    def _is_likely_code(self, cell: str) -> bool:
+        return self._is_code(cell) and is_likely(str(code_of_tag(cell)), self._options)
+
     @cached_property
     def _text_columns(self) -> list[int]:
         """Those that are not numbers, identifiers, addresses or labels; failing two of these, any with words."""
@@ -124,7 +133,8 @@ class Columns:
                 is_needed = len(found) == 2 and not has_other_text
                 is_language = is_text(cells) and (is_needed or options.names(code) or are_sentences(cells))
             elif is_likely(code, options):
-                is_language = not cells or any(map(has_words, cells))
+                is_flag = len(found) > 2 and len(cells) > 3 and are_labels(cells) and len(set(cells)) < 3
+                is_language = not cells or (any(map(has_words, cells)) and not is_flag)
             else:  # Most short names are the code of some language, as `ter` and `tip` are.
                 is_spare = len(found) > 2 or has_roles
                 is_word = is_topic(label, options) or (are_labels(cells) and bool(cells))
@@ -211,6 +221,8 @@ class Columns:
         first, second = (self.cells[place] for place in sides)
         is_key = [all(cell.isascii() and " " not in cell for cell in cells) for cells in (first, second)]
         is_mismatch = (is_key[0] and are_sentences(second)) or (is_key[1] and are_sentences(first))
+        if not (first and second):  # A language may first appear further down.
+            return True
         return not is_mismatch and self._length_gap(sides) < log(_MAX_LENGTH_RATIO)
 
     def _length_gap(self, sides: Sides) -> float:

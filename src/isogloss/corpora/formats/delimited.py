@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
-from operator import methodcaller
+from itertools import chain, compress, count, islice, repeat
+from operator import contains, methodcaller
 
 from isogloss.corpora.formats.grid import Grid, is_own_header, sample_rows, usual_width
 from isogloss.corpora.formats.header import Row, filled, find_header
@@ -112,7 +112,7 @@ def _tsv_parts(stream: Stream, options: ReadOptions) -> Iterator[Iterator[Row]]:
     """The first lines that hold a quote, however late they come, decide what quotes mean from there on."""
     batches = line_batches(stream, options.encoding)
     for batch in batches:
-        first = next((place for place, line in enumerate(batch) if '"' in line), len(batch))
+        first = next(compress(count(), map(contains, batch, repeat('"'))), len(batch))
         yield map(_split_at_tabs, batch[:first])
         if first < len(batch):
             rest = chain(batch[first:], chain.from_iterable(batches))

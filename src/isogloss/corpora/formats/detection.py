@@ -47,7 +47,7 @@ def open_file(stream: Stream, options: ReadOptions) -> Sequence[Table | PassedOv
     for reader in [*options.formats.values(), *_READERS.values()]:
         if reader.recognises(start):
             return reader.open(stream, options)
-    if FORMAT_OF.get(stream.suffix) == "other":
+    if FORMAT_OF.get(stream.suffix) == "other" and not _is_tsv(stream, start, options):
         raise NotParallelError(f"{stream} is in a format that is not read; unpack it or save it as {FORMATS}")
     if named is None or (not isinstance(named, Csv | Tsv) and _is_tsv(stream, start, options)):
         named = Tsv()
@@ -67,7 +67,7 @@ def _sidecar_of(stream: Stream) -> Sidecar | None:
 
 
 def _is_tsv(stream: Stream, start: bytes, options: ReadOptions) -> bool:
-    """Whether a file that is named as markup, records or a workbook holds lines with tabs in them."""
+    """Whether a file with the suffix of another format holds lines with tabs in them."""
     try:
         return not start.lstrip().startswith((b"<", b"{", b"[", b"#")) and has_tabs(stream, options)
     except UserError:  # It is no text, and the reader that it names says what is wrong with it.

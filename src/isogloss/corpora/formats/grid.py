@@ -4,9 +4,10 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from functools import partial
 from itertools import chain, islice
 
-from isogloss.corpora.contents import has_words
+from isogloss.corpora.contents import NULLS, has_words
 from isogloss.corpora.formats.columns import Columns
 from isogloss.corpora.formats.header import Row, column, filled, find_header, plain
 from isogloss.corpora.formats.table import SAMPLE_ROWS, UNTRANSLATED, NotParallelError, Pair, Sides, Table
@@ -24,11 +25,9 @@ MAX_COLUMNS = 2_000
 EXTRA_COLUMNS = "extra columns"
 ABOVE_HEADER = "above the header"
 
-# What databases and spreadsheets write for a missing value.
-_NULLS = frozenset({"__NULL__", "_ _ NULL _ _", "\\N", "#N/A", "<NA>"})
 # These are missing values beside a sentence, and may be words beside a word.
 _NULL_WORDS = frozenset({"NULL", "null", "NaN", "nan", "None", "NA", "N/A", "n/a"})
-_MAYBE_NULL = _NULLS | _NULL_WORDS
+_MAYBE_NULL = NULLS | _NULL_WORDS
 _SENTENCE_WORDS = 4
 
 type Rows = Callable[[], Iterator[Row]]
@@ -110,6 +109,9 @@ class Grid(Table):
             cells = (row[place].strip() if place < len(row) else "" for place in sources.values())
             return tuple(code_of_tag(cell) or code_of_name(cell) for cell in cells)
 
+        def is_in(codes: RowLanguages, row: Row) -> bool:
+            return languages_of(row) == codes
+
         groups: dict[RowLanguages, list[Row]] = defaultdict(list)
         for row in islice(self._read(), self._start, None):
             if len(rows := groups[languages_of(row)]) < SAMPLE_ROWS and filled(row) and tuple(row) != self.header:
@@ -125,7 +127,7 @@ class Grid(Table):
         for codes, rows in groups.items():
             table = copy(self)
             table.languages = self.languages | dict(zip(sources, codes, strict=True))
-            table._rows, table._wants_row = rows, lambda row, codes=codes: languages_of(row) == codes  # type: ignore[misc]
+            table._rows, table._wants_row = rows, partial(is_in, codes)
             tables.append(table)
         return tables
 
@@ -135,7 +137,7 @@ class Grid(Table):
         return f"{super().__str__()}, rows in {'-'.join(code or 'unknown' for code in self.languages.values())}"
 
     def sample(self, place: int) -> Sequence[str]:
-        return [cell for cell in column(self._rows, place) if cell not in _NULLS]
+        return column(self._rows, place)
 
     def partners(self, sources: Sequence[int], targets: Sequence[int]) -> list[Sides]:
         is_plain = len(sources) == len(targets) == 1
@@ -145,7 +147,7 @@ class Grid(Table):
         first, second = sides
         width, make = self._width, tuple.__new__  # Twice as quick as calling Pair.
         labels = (self.header[first], self.header[second]) if self.header else ("", "")
-        short = max(map(len, [*labels, *_NULLS]))  # Longer cells need no second look.
+        short = max(map(len, [*labels, *NULLS]))  # Longer cells need no second look.
         rows: Iterable[tuple[int, Row]] = enumerate(islice(self._read(), self._start, None), self._start + 1)
         if wants_row := self._wants_row:
             rows = ((number, row) for number, row in rows if wants_row(row))
@@ -178,7 +180,7 @@ class Grid(Table):
 
     def _has_null(self, source: str, target: str) -> bool:
         is_beside_sentence = max(len(source.split()), len(target.split())) >= _SENTENCE_WORDS
-        return not self.is_certain and (source in _NULLS or target in _NULLS or is_beside_sentence)
+        return not self.is_certain and (source in NULLS or target in NULLS or is_beside_sentence)
 
     def _choose_columns(
         self, sidecar: Sidecar | None, expected: Sequence[str], options: ReadOptions

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from isogloss.corpora.contents import NUMBER, are_sentences, has_words
+from isogloss.corpora.contents import NULLS, NUMBER, are_sentences, has_words
 from isogloss.corpora.languages import ENGLISH, code_of_tag, is_usual_pivot, is_well_known, same_language
 from isogloss.corpora.naming import is_likely, is_short_word, label_language, label_parts, label_role
 from isogloss.corpora.options import ReadOptions
@@ -15,6 +15,7 @@ MAX_TITLE_ROWS = 10
 
 # Indonesian and Norwegian, or a row's number.
 ALSO_A_COUNTER = re.compile(r"(?:\w+[ _.])?(id|no|nr)\.?", re.IGNORECASE)
+_ASCII_NAME = re.compile(r"[a-z]\w*(?: \w+){0,2}", re.ASCII)
 _DIGITS = re.compile(r"\d+")
 
 
@@ -24,7 +25,7 @@ def filled(row: Row) -> int:
 
 def column(rows: Sequence[Row], place: int) -> list[str]:
     """The cells that hold something, stripped."""
-    return [text for row in rows if place < len(row) and (text := row[place].strip())]
+    return [text for row in rows if place < len(row) and (text := row[place].strip()) and text not in NULLS]
 
 
 def plain(label: object) -> str:
@@ -124,9 +125,22 @@ def _is_likely_header(row: Row, below: Sequence[Row], options: ReadOptions, name
     has_english = codes.count(ENGLISH) == 1 and not (is_word and not roles and len(codes) == 1)
     if has_english or has_two_languages or len(roles) + bool(likely) > 1:
         return True
+    if is_above_sentences and _is_in_another_script(row, below):
+        return True
     return len(below) > 1 and any(
         has_words(cell) and all(place < len(other) and NUMBER.fullmatch(other[place]) for other in below)
         for place, cell in enumerate(row)
+    )
+
+
+def _is_in_another_script(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it is a few distinct ASCII words, above a column that has no ASCII letters at all."""
+    names = [plain(cell) for cell in row if cell.strip()]
+    if len(set(names)) < len(names) or not all(map(_ASCII_NAME.fullmatch, names)):
+        return False
+    columns = (column(below, place) for place, cell in enumerate(row) if cell.strip())
+    return any(
+        len(cells) > 2 and all(map(has_words, cells)) and not re.search("[A-Za-z]", "".join(cells)) for cells in columns
     )
 
 

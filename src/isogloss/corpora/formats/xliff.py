@@ -39,13 +39,17 @@ class Xliff(Format):
 
 def _units(stream: Stream, options: ReadOptions) -> Iterator[Unit]:
     trados_breaks: set[str | None] = set()
+    parent, inherited = None, {}
     for unit in elements(stream, options.encoding, root="xliff", names=["trans-unit", "unit", "tag"]):
         if unit.tag == f"{_TRADOS}tag":  # The header defines the codes that <x id="..."/> refers to.
             is_a_break = any(is_break(code.text) or code.get("name") in ("br", "tab") for code in unit)
             (trados_breaks.add if is_a_break else trados_breaks.discard)(unit.get("id", ""))
             continue
         # Languages and `translate` are inherited, and the nearest element that sets one wins.
-        settings = {key: value for node in reversed([unit, *unit.iterancestors()]) for key, value in node.items()}
+        if unit.getparent() is not parent:
+            parent = unit.getparent()
+            inherited = {key: value for node in reversed([*unit.iterancestors()]) for key, value in node.items()}
+        settings = inherited | dict(unit.items())
         if local_name(unit) == "unit":
             codes = unit.iterfind("{*}originalData/{*}data")
             breaks: set[str | None] = {code.get("id", "") for code in codes if is_break(segment_text(code))}
@@ -57,8 +61,8 @@ def _units(stream: Stream, options: ReadOptions) -> Iterator[Unit]:
         for source, target, fault in segments:
             texts = {source_tag.lower(): segment_text(source, breaks)}
             if target is not None:
-                whole = next(target.iterancestors("{*}target"), target)
-                texts.setdefault((target_tag or whole.get(XML_LANG) or "target").lower(), segment_text(target, breaks))
+                tag = target_tag or next(target.iterancestors("{*}target"), target).get(XML_LANG) or "target"
+                texts.setdefault(tag.lower(), segment_text(target, breaks))
             yield Unit(texts, fault)
 
 
@@ -74,11 +78,15 @@ def _version_2_segments(unit: Element, settings: Attributes) -> Iterator[Segment
 
 def _version_1_segments(unit: Element, settings: Attributes) -> Iterator[Segment]:
     """A unit is often a paragraph, whose sentences are marked on both sides."""
-    source, target = _child(unit, "source"), _child(unit, "target")
+    children = {local_name(child): child for child in unit}
+    source, target = children.get("source"), children.get("target")
     fault = _fault(settings, {} if target is None else dict(target.items()))
-    levels = {seg.get("id"): seg.get("conf") for seg in unit.iterfind(f"{_TRADOS}seg-defs/{_TRADOS}seg")}
+    if "seg-source" not in children and "seg-defs" not in children:
+        yield source, target, fault
+        return
+    levels = {seg.get("id"): seg.get("conf") for seg in children.get("seg-defs", ())}
     faults = {mid: fault or _TOOL_STATUSES.get(level, FUZZY) for mid, level in levels.items()}
-    sources, targets = _marked_segments(_child(unit, "seg-source")), _marked_segments(target)
+    sources, targets = _marked_segments(children.get("seg-source")), _marked_segments(target)
     if not sources or (not targets and segment_text(target).strip()):
         yield source, target, fault or next(filter(None, faults.values()), None)
         return
