@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 import sys
@@ -14,6 +15,10 @@ settings.load_profile("seeded")
 collect_ignore = ["stored/make.py"]  # it runs under an earlier release
 
 _DATA = Path(os.environ["ISOGLOSS_DATA"]).resolve() if os.environ.get("ISOGLOSS_DATA") else None
+
+
+def pytest_collection_finish():
+    gc.freeze()  # a run collects garbage thrice, and going over the libraries' objects takes a second each time
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import csv
 import json
 import struct
+from collections import Counter
 
 import numpy as np
 import torch
@@ -14,6 +15,17 @@ from isogloss.training.data.store import open_store
 
 def store_of(path, held_out=0, tests=(), pivot="eng"):
     return open_store(find_corpora(path).towards(pivot), test_keys=np.unique(wording_hashes(tests)), held_out=held_out)
+
+
+def store_as_labelled(pairs, pivot, language):
+    """Past the readers, which would correct labels that the text belies."""
+
+    class Labelled(list):
+        name, split, mined, skipped, fingerprint = "a", "train", False, Counter(), repr(pairs)
+
+    corpus = Labelled(pairs)
+    corpus.pivot, corpus.language = pivot, language
+    return open_store([corpus], test_keys=np.zeros(0, np.uint64), held_out=0)
 
 
 def metrics(run):

@@ -23,7 +23,7 @@ from isogloss.training.settings import TrainSettings
 from isogloss.training.teachers.reading import check_columns
 from isogloss.training.teachers.teacher import Teacher
 from tests import tiny
-from tests.runs import store_of
+from tests.runs import store_as_labelled, store_of
 
 TEACHERS = [f"sentence-transformers/{name}" for name in ("all-MiniLM-L6-v2", "paraphrase-MiniLM-L12-v2")]
 
@@ -141,13 +141,13 @@ def test_token_cost_by_hand(tiny_model):
     ("order", "warning"), [((0, 1), ""), ((1, 0), "look swapped"), ((1, 2), "not look like English")]
 )
 @pytest.mark.parametrize("teacher", TEACHERS)
-def test_the_teacher_notices_a_wrong_english_side(tmp_path, caplog, teacher, order, warning):
+def test_the_teacher_notices_a_wrong_english_side(caplog, teacher, order, warning):
     from isogloss.corpora.sources import STARTER
 
     swahili, tagalog = (list(find_corpora(STARTER / code).towards("eng")[0]) for code in ("swh", "tgl"))
     rows = [(*pair, other) for pair, (_, other) in zip(swahili, tagalog, strict=True)]
-    (tmp_path / "a.en-sw.tsv").write_text("".join(f"{row[order[0]]}\t{row[order[1]]}\n" for row in rows))
-    check_columns(store_of(tmp_path), isogloss.load(teacher, precision="float"))
+    store = store_as_labelled([(row[order[0]], row[order[1]]) for row in rows], "eng", "swh")
+    check_columns(store, isogloss.load(teacher, precision="float"))
     said = caplog.text
     assert warning in said if warning else not said
 

@@ -81,11 +81,11 @@ def test_a_teacher_without_a_list_is_measured(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_swapped_columns_are_noticed_for_any_pivot(tmp_path, caplog):
-    teacher = isogloss.load(MULTILINGUAL_MINILM, precision="float")
-    check_columns(runs.store_of(write(tmp_path / "right.fra-wol.tsv", "fra", "wol"), pivot="fra"), teacher)
+def test_swapped_columns_are_noticed_for_any_pivot(caplog):
+    teacher, pairs = isogloss.load(MULTILINGUAL_MINILM, precision="float"), list(zip(*TEXTS.values(), strict=True))
+    check_columns(runs.store_as_labelled(pairs, "fra", "wol"), teacher)
     assert not caplog.text
-    check_columns(runs.store_of(write(tmp_path / "wrong.fra-wol.tsv", "wol", "fra"), pivot="fra"), teacher)
+    check_columns(runs.store_as_labelled([pair[::-1] for pair in pairs], "fra", "wol"), teacher)
     assert "if French is second, give languages=[wol,fra]" in caplog.text
 
 

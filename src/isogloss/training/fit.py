@@ -89,6 +89,8 @@ def fit(
     tune_ddp(trainer, all_weights_used=student.network.packs)
     with _loggers(trainer, run, schedule, dataset):
         _loop(trainer, module, data)
+        if isinstance(callbacks[-1], Checkpoints):
+            callbacks[-1].save(trainer)  # after a signal, or into a new folder with no step left to take
         _log_misses(trainer, dataset, validation.analysis)
     module.release()
     trainer.strategy.barrier()  # a launcher that saw one process leave would kill the one that is saving

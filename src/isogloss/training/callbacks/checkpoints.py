@@ -37,9 +37,6 @@ class Checkpoints(pl.Callback):
     def on_validation_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
         self.save(trainer)
 
-    def on_train_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
-        self.save(trainer)
-
     def save(self, trainer: pl.Trainer) -> None:
         state, began = self.schedule.state, time.monotonic()
         if (state.step, state.evaluated_step) == self._saved:

@@ -10,6 +10,7 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 import torch.distributed as dist
+from tqdm import tqdm
 
 from isogloss.errors import UserError
 from isogloss.progress import progress
@@ -36,7 +37,11 @@ class Timer(pl.Callback):
         self._group = dist.new_group(backend="gloo") if trainer.world_size > 1 else None
 
     def on_train_epoch_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
-        self._bar = progress(
+        self._count_teacher()
+        self._bar, self._step_began = self._new_bar(), self._now()
+
+    def _new_bar(self) -> tqdm:
+        return progress(
             "training",
             total=1,
             unit="",
@@ -44,8 +49,6 @@ class Timer(pl.Callback):
             initial=self.schedule.state.progress,
             bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
         )
-        self._count_teacher()
-        self._step_began = self._now()
 
     def _note_signal(self, number: int, _: object) -> None:
         self._received = number
@@ -69,7 +72,9 @@ class Timer(pl.Callback):
         if schedule.finished or state.step % schedule.settings.trainer.log_every_n_steps == 0:
             self._show_loss(float(trainer.callback_metrics["loss"]))
         if state.step == self._forecast_step and not schedule.settings.budget_seconds:
+            self._bar.close()  # a message would draw it, however short the run
             logger.info(forecast(schedule))
+            self._bar = self._new_bar()
         if schedule.finished or schedule.stop_signal:
             self._bar.close()
 
