@@ -6,24 +6,30 @@ It prints the Tatoeba mean at the end of each run. That is for reporting, not fo
 """
 
 import argparse
+import os
 import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from commands import trained
 from shapes import spread
 
+import isogloss
 from isogloss.files import data_dir
 from isogloss.tables import table
 
 CHANGES = {
-    "nothing": [],
-    "the lexicon": ["lexicon=false"],
-    "new tokens": ["new_tokens=false"],
-    "the contrastive loss": ["loss=mse"],
-    "keeping other languages": ["keep_known=false"],
+    "nothing": {},
+    "the lexicon": {"lexicon": False},
+    "new tokens": {"new_tokens": False},
+    "the contrastive loss": {"loss": "mse"},
+    "keeping other languages": {"keep_known": False},
 }
+
+
+def score(**keys: object) -> float:
+    with TemporaryDirectory() as out:
+        return isogloss.train(out=out, held_out=0, logger="csv", **keys).best["tatoeba/mean"]
 
 
 def main() -> None:
@@ -34,14 +40,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     data = data_dir() or sys.exit("set ISOGLOSS_DATA to a folder that holds parallel/")
-    common = [f"student={options.student}", f"languages=[{options.languages}]", f"trainer.max_steps={options.steps}"]
-    common += ["held_out=0", "logger=csv"]
+    common = {"student": options.student, "languages": options.languages.split(","), "trainer.max_steps": options.steps}
     with TemporaryDirectory() as folder:
+        os.environ["ISOGLOSS_CACHE"] = folder
         others = shutil.copytree(data / "parallel", Path(folder, "pairs"), ignore=shutil.ignore_patterns("tatoeba.*"))
         rows = []
-        for name, keys in (CHANGES | {"the pairs from Tatoeba": [f"data.path={others}"]}).items():
-            runs = [trained(*common, *keys, f"seed={seed}", ISOGLOSS_CACHE=folder) for seed in range(options.seeds)]
-            rows.append([name, spread([score for _, score in runs])])
+        for name, keys in (CHANGES | {"the pairs from Tatoeba": {"data": others}}).items():
+            rows.append([name, spread([score(**common, **keys, seed=seed) for seed in range(options.seeds)])])
             print(*rows[-1], sep="  ", file=sys.stderr)
     print(table(["left out", "Tatoeba mean"], rows))
 

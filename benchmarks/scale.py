@@ -3,10 +3,7 @@
 python -m benchmarks.scale [pairs...]
 """
 
-import csv
-import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+import isogloss
+from benchmarks.shapes import apart
 from isogloss.tables import table
 from tests import tiny
 
@@ -28,17 +27,18 @@ def write_corpus(path: Path, count: int) -> None:
             file.writelines(f"{' '.join(a)}\t{' '.join(b)}\n" for a, b in rows)
 
 
-def train(out: Path, *arguments: str) -> tuple[float, float]:
-    """Seconds from starting the command until its first step is logged, and its peak memory in GB."""
-    command = [sys.executable, Path(__file__).parents[1] / "train.py", *arguments, f"out={out}"]
-    started, first_step = time.perf_counter(), None
-    with subprocess.Popen([*command, "trainer.log_every_n_steps=1"], stdout=subprocess.DEVNULL) as process:
-        while first_step is None and process.poll() is None:
-            time.sleep(0.1)
-            lines = (out / "metrics.csv").read_text().splitlines() if (out / "metrics.csv").exists() else []
-            if any(row["loss"] for row in csv.DictReader(lines)):
-                first_step = time.perf_counter() - started
-    return first_step, json.loads((out / "summary.json").read_text())["peak_memory_gb"]
+def train(started: float, keys: dict) -> tuple[float, float]:
+    """Seconds from `started` until the first step has ended, and the process's peak memory in GB."""
+    import pytorch_lightning as pl
+
+    ends = []
+
+    class FirstStep(pl.Callback):
+        def on_train_batch_end(self, *_):
+            ends.append(time.time())
+
+    result = isogloss.train(**keys, logger="csv", trainer={"max_steps": 500}, callbacks=[FirstStep()])
+    return ends[0] - started, result.summary["peak_memory_gb"]
 
 
 def main() -> None:
@@ -46,15 +46,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ |= {"ISOGLOSS_CACHE": str(folder / "cache"), "ISOGLOSS_DATA": str(tiny.write_data(folder / "data"))}
-        models = (
-            f"teacher.name={tiny.build_model(folder)}",
-            f"student.name={tiny.build_transformer(folder / 'student')}",
-        )
+        models = {"teacher": tiny.build_model(folder), "student": tiny.build_transformer(folder / "student")}
         for count in map(int, sys.argv[1:] or (500_000, 5_000_000)):
             write_corpus(corpus := folder / "made.eng-swh.tsv", count)
             for run in ("first", "second"):
-                arguments = *models, f"data.path={corpus}", "trainer.max_steps=500"
-                rows.append([count, run, *train(folder / f"{count}-{run}", *arguments)])
+                keys = models | {"data": corpus, "out": folder / f"{count}-{run}"}
+                rows.append([count, run, *apart(train, time.time(), keys)[0]])
     print(table(["pairs", "run", "seconds to the first step", "peak GB"], rows))
 
 

@@ -7,12 +7,10 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
-from importlib.resources import files
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import yaml
 
 from isogloss.distributed import peak_memory_gb
 
@@ -31,11 +29,6 @@ _SHAPES = {
     "labse": (501_153, 768, 12, "cls"),
 }
 _WORDS = 30_000
-
-
-def config(name: str) -> dict:
-    """One of the package's configuration files, without Hydra."""
-    return yaml.safe_load((files("isogloss") / f"conf/{name}.yaml").read_text())
 
 
 def random_model(name: str, folder: Path) -> str:

@@ -16,6 +16,7 @@ from commands import trained
 
 from isogloss.corpora.sources import training_data
 from isogloss.evaluation import tatoeba
+from isogloss.pipelines.train import TrainSettings
 from isogloss.tables import table
 
 
@@ -36,8 +37,8 @@ def peer_score(budget: float, count: int) -> tuple[float, float]:
         times.append(time.perf_counter())
         return times[-1] - times[0] > budget
 
-    recipe = shapes.config("student/minilm")
-    model = train(recipe["student"]["name"], recipe["teacher"]["name"], pairs, attention="eager", after_step=is_over)
+    recipe = TrainSettings.from_keys(student="minilm")
+    model = train(recipe.student.name, recipe.teacher.candidates[0][0], pairs, attention="eager", after_step=is_over)
     scores = score_sets(Encoder(model, name="peer", precision="float"), tatoeba.find(data.languages)[0], exact=False)
     return times[-1] - times[0], scores["mean"]
 

@@ -4,7 +4,6 @@
     python benchmarks/training.py --random                   random ones of the same shape, with no download
 
 Every contender runs in a process of its own, has the teacher's vectors ready, and is timed past its first steps.
-Neither Hydra nor W&B is needed.
 """
 
 import argparse
@@ -14,11 +13,11 @@ import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import shapes
 from shapes import BATCH
 
+import isogloss
 from isogloss.corpora.sources import training_data
 from isogloss.corpora.writers.tsv import tsv_line
 from isogloss.tables import table
@@ -26,46 +25,32 @@ from isogloss.tables import table
 WARM_STEPS = 3
 
 
-def settings(student: str, teacher: str, folder: Path, steps: int) -> dict:
-    """The defaults, less whatever would give us other work than the peer's."""
-    config, preset, loss = map(shapes.config, ("train", "student/minilm", "loss/contrastive"))
-    config["optimizer"] |= preset["optimizer"]
-    config["loss"] |= loss
-    config["logger"]["name"] = "csv"
-    config["trainer"]["max_steps"] = steps
-    config["data"] |= {"source": "auto", "path": str(folder / "pairs.eng-swh.tsv")}
-    config |= {"student": {"name": student}, "teacher": {"name": teacher}, "out": str(folder / "run")}
-    return config | {"english_share": 1, "held_out": 0, "head_pairs": 0, "lexicon": False}
-
-
 def isogloss_rate(student: str, teacher: str, pairs: list) -> dict[str, float]:
-    from isogloss.training.clock import Clock
-    from isogloss.training.fit import fit
-    from isogloss.training.module import Lesson
-    from isogloss.training.plan import make_plan
-    from isogloss.training.run_folder import RunFolder
+    import pytorch_lightning as pl
 
-    steps, spans, work, step = WARM_STEPS + len(pairs) // BATCH, [], [], Lesson.optimizer_step
+    steps, began, ended, work = WARM_STEPS + len(pairs) // BATCH, [], [], []
 
-    def timed_step(module, *arguments):
-        """Lightning runs the forward and backward passes inside this too."""
-        if not spans:
+    class StepTimes(pl.Callback):
+        def on_train_start(self, trainer, module):
             work.append(3 * shapes.operations(module.student, [side for pair in pairs for side in pair]))
-        began = time.perf_counter()
-        step(module, *arguments)
-        spans.append((began, shapes.now() if len(spans) + 1 in (WARM_STEPS, steps) else time.perf_counter()))
 
-    # An epoch is a few steps here, and the peer does not stop to save after one.
-    unbroken = patch.object(Clock, "_new_epoch", return_value=False)
-    with TemporaryDirectory() as name, patch.object(Lesson, "optimizer_step", timed_step), unbroken:
+        def on_train_batch_start(self, *_):
+            began.append(time.perf_counter())
+
+        def on_train_batch_end(self, trainer, *_):
+            ended.append(shapes.now() if trainer.global_step in (WARM_STEPS, steps) else time.perf_counter())
+
+    with TemporaryDirectory() as name:
         os.environ |= {"ISOGLOSS_CACHE": f"{name}/cache", "ISOGLOSS_DATA": name}
-        config = settings(student, teacher, Path(name), steps)
-        Path(config["data"]["path"]).write_text("".join(map(tsv_line, pairs)), encoding="utf-8")
-        run = RunFolder(Path(config["out"]))
-        with run.claim(config, resuming=False):
-            fit(make_plan(config), run, checkpoint=None, started=time.monotonic())
-    seconds = spans[-1][1] - spans[WARM_STEPS - 1][1]
-    waiting = 1 - sum(end - began for began, end in spans[WARM_STEPS:]) / seconds
+        path = Path(name, "pairs.eng-swh.tsv")
+        path.write_text("".join(map(tsv_line, pairs)), encoding="utf-8")
+        # Less whatever would give us other work than the peer's, which does not stop to validate after an epoch.
+        recipe = {"english_share": 1, "held_out": 0, "head_pairs": 0, "lexicon": False, "logger": "csv"}
+        recipe |= {"student": "minilm", "student.name": student, "trainer.val_check_interval": steps}
+        recipe |= {"trainer.max_steps": steps, "languages": ["eng", "swh"], "columns": [1, 2]}
+        isogloss.train(data=path, teacher=teacher, out=Path(name, "run"), callbacks=[StepTimes()], **recipe)
+    seconds = ended[-1] - ended[WARM_STEPS - 1]
+    waiting = 1 - (sum(ended[WARM_STEPS:]) - sum(began[WARM_STEPS:])) / seconds
     return {"rate": len(pairs) / seconds, "speed": work[0] / seconds / 1e9, "waiting": 100 * waiting}
 
 

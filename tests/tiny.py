@@ -36,6 +36,13 @@ def write_pairs(path, english, language):
     return path
 
 
+def write_pairs_without_english(path, english, spell=str):
+    """The two made-up languages side by side, for a file of any other two."""
+    rows = ("\t".join(spell(translate(text, language)) for language in ("kat", "swh")) for text in english)
+    path.write_text("\n".join(rows) + "\n", encoding="utf-8")
+    return path
+
+
 def write_data(folder):
     """400 training pairs and 41 Tatoeba pairs in each language, and two small STS sets."""
     english = sentences(441)

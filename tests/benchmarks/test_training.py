@@ -3,17 +3,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests import tiny
 
 SCRIPT = """
 import json, sys
-sys.modules |= {"hydra": None, "omegaconf": None, "wandb": None}
+sys.modules |= {"wandb": None}
 from training import isogloss_rate
 print(json.dumps(isogloss_rate(sys.argv[1], sys.argv[1], json.load(sys.stdin))))
 """
 
 
-def test_our_side_runs_without_hydra_or_wandb(tiny_model):
+@pytest.mark.slow
+def test_our_side_runs_without_wandb(tiny_model):
     pairs = [(text, tiny.translate(text, "swh")) for text in tiny.sentences(128)]
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT, tiny_model],

@@ -23,6 +23,7 @@ from tests import runs, tiny
 CONF = Path(isogloss.__file__).parent / "conf"
 
 
+@pytest.mark.slow
 def test_a_student_learns_and_leaves_a_whole_run(train, tmp_path, device):
     result = train(f"trainer.accelerator={device}")
     run = tmp_path / "run"
@@ -52,12 +53,14 @@ def test_a_student_learns_and_leaves_a_whole_run(train, tmp_path, device):
     assert f"{summary['best']['tatoeba/mean']:.2f}" in (run / "model" / "README.md").read_text()
 
 
+@pytest.mark.slow
 def test_plain_mse_with_a_normalising_teacher_does_not_collapse(train, tmp_path):
     assert train("loss=mse", "head_pairs=0", "lexicon=false", "trainer.max_steps=200").code == 0
     assert runs.summary(tmp_path / "run")["best"]["tatoeba/mean"] > 30
 
 
 @pytest.mark.parametrize("architecture", ["xlm-roberta", "distilbert", "mpnet"])
+@pytest.mark.slow
 def test_other_architectures_learn(train, tmp_path, architecture, device):
     student = tiny.build_transformer(tmp_path / "student", architecture)
     arguments = "trainer.max_steps=90", "trainer.precision=bf16-mixed", f"trainer.accelerator={device}"
@@ -65,6 +68,7 @@ def test_other_architectures_learn(train, tmp_path, architecture, device):
     assert runs.summary(tmp_path / "run")["best"]["tatoeba/mean"] > 40
 
 
+@pytest.mark.slow
 def test_every_step_is_in_train_mode(train, monkeypatch):
     modes, step = [], StudentModule.training_step
 
@@ -77,6 +81,7 @@ def test_every_step_is_in_train_mode(train, monkeypatch):
     assert modes == [True] * 48
 
 
+@pytest.mark.slow
 def test_a_seed_of_zero_seeds_the_run(train, tmp_path):
     for name, seed in (("a", 0), ("b", 0), ("c", 1)):
         train(f"seed={seed}", f"out={tmp_path / name}", "trainer.max_steps=3", "head_pairs=0")
@@ -85,6 +90,7 @@ def test_a_seed_of_zero_seeds_the_run(train, tmp_path):
         runs.assert_same_weights(tmp_path / "a", tmp_path / "c")
 
 
+@pytest.mark.slow
 def test_test_sentences_are_removed_and_long_lines_cut(train, world, tmp_path):
     tests = (world.data / "tatoeba" / "tatoeba.swh-eng.eng").read_text().splitlines()
     path = tiny.write_pairs(tmp_path / "own.en-sw.tsv", [*tiny.sentences(8), "red cat " * 300], "swh")
@@ -97,6 +103,7 @@ def test_test_sentences_are_removed_and_long_lines_cut(train, world, tmp_path):
     assert "Cut 2 sentences to 64 tokens" in result.out  # 66 positions, of which the first two are unusable
 
 
+@pytest.mark.slow
 def test_the_best_checkpoint_is_chosen_on_held_out_pairs(train, tmp_path, monkeypatch):
     held_out, real = iter([50.0, 70.0, 60.0]), scoring.score_sets
 
@@ -112,6 +119,7 @@ def test_the_best_checkpoint_is_chosen_on_held_out_pairs(train, tmp_path, monkey
     torch.testing.assert_close(exported, runs.checkpoint(run, "best")["state_dict"], atol=0, rtol=0)
 
 
+@pytest.mark.slow
 def test_wandb_runs_offline_without_a_key_and_holds_every_score(train_arguments, tmp_path, monkeypatch):
     monkeypatch.delenv("WANDB_MODE")
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -127,6 +135,7 @@ def test_wandb_runs_offline_without_a_key_and_holds_every_score(train_arguments,
     assert [int(row["epoch"]) for row in logged if wanted <= row.keys()] == [0, 1, 2, 3]
 
 
+@pytest.mark.slow
 def test_awkward_paths_and_language_codes_work_as_typed(train, tmp_path):
     folder = tmp_path / "a=b, ქართული ${x} [1] it's"
     for code in ("no", "nan"):
@@ -139,6 +148,7 @@ def test_awkward_paths_and_language_codes_work_as_typed(train, tmp_path):
     assert json.loads((folder / "run=1" / "model" / "isogloss.json").read_text())["languages"] == ["nan", "nor"]
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_each_job_its_own_folder(train, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert train("-m", "seed=3,4", "languages=[sw],[KA]", "trainer.max_steps=1").code == 0
@@ -146,12 +156,14 @@ def test_a_sweep_gives_each_job_its_own_folder(train, tmp_path, monkeypatch):
     assert [(c["seed"], c["languages"]) for c in configs] == [(3, ["sw"]), (3, ["KA"]), (4, ["sw"]), (4, ["KA"])]
 
 
+@pytest.mark.slow
 def test_the_starter_is_called_model_written(train):
     lines = train("data=starter", "data.path=null", "languages=[swh]", "trainer.max_steps=1").out.splitlines()
     assert all("model-written" in line and "data.path=" in line for line in (lines[0], lines[-1]))
 
 
 @pytest.mark.parametrize("name", ["pontoon.en-tt.tmx", "focus-ios.en-ka.xliff", "omegat-sample.en-be.po"])
+@pytest.mark.slow
 def test_real_exports_train(train, data_dir, tmp_path, name):
     assert train(f"data.path={data_dir / 'formats' / name}", "trainer.max_steps=2", "held_out=20").code == 0
     assert runs.summary(tmp_path / "run")["pairs_seen"] == 32
@@ -194,6 +206,7 @@ def test_bad_input_gets_one_line_before_any_model_loads(train, tmp_path, monkeyp
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_a_second_run_does_not_replace_the_first(train, tmp_path):
     train("trainer.max_steps=1")
     before = {path: path.read_bytes() for path in (tmp_path / "run").rglob("*") if path.is_file()}
@@ -201,6 +214,7 @@ def test_a_second_run_does_not_replace_the_first(train, tmp_path):
     assert before == {path: path.read_bytes() for path in (tmp_path / "run").rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_divergence_is_reported_and_not_saved(train, tmp_path, monkeypatch):
     step = DistillationLoss.forward
     monkeypatch.setattr(DistillationLoss, "forward", lambda *arguments: step(*arguments) * float("nan"))
@@ -233,6 +247,7 @@ def test_the_papers_recipe_is_the_same_for_every_student(student):
     assert (ours["optimizer"]["lr"], ours["optimizer"]["embedding_lr"]) == (2e-5, 2e-5)
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_adds_no_head_to_a_student_of_the_teachers_width(train, tiny_model, tmp_path):
     assert train("experiment=reimers2020", f"teacher.name={tiny_model}", "trainer.max_steps=1").code == 0
     modules = [type(module).__name__ for module in isogloss.load(tmp_path / "run").model]
@@ -241,6 +256,7 @@ def test_the_papers_recipe_adds_no_head_to_a_student_of_the_teachers_width(train
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "embed", "mine", "filter", "export"])
 @pytest.mark.parametrize("argument", ["--help", "nonsense=1"])
+@pytest.mark.slow
 def test_help_and_bad_keys_do_not_import_torch(command, argument):
     code = f"import sys; sys.modules['torch'] = None; from isogloss.cli.{command} import main; main()"
     result = subprocess.run([sys.executable, "-c", code, argument], capture_output=True, text=True)
@@ -255,6 +271,7 @@ def test_main_is_the_installed_command():
     assert entry_points(group="console_scripts")["isogloss-train"].load() is main
 
 
+@pytest.mark.slow
 def test_several_teachers_are_joined(train, run_command, world, tiny_model, tmp_path):
     from isogloss.cli import evaluate
 

@@ -99,6 +99,7 @@ def test_the_decoder_gets_the_vector_in_both_states_and_at_every_step():
         torch.testing.assert_close(loss, expected)
 
 
+@pytest.mark.slow
 def test_only_the_decoder_is_told_a_language(translate, monkeypatch):
     seen, losses = set(), translation.Translation.forward
 
@@ -122,6 +123,7 @@ def test_only_the_decoder_is_told_a_language(translate, monkeypatch):
     assert seen == {(a, b) for code in tiny.ENDINGS for a in ("eng", code) for b in ("eng", code)}
 
 
+@pytest.mark.slow
 def test_translating_teaches_an_encoder_that_every_command_takes(translate, run_command, world, tmp_path):
     assert translate("trainer.max_steps=600", "optimizer.lr=1e-2", "decoder.into_english=1").code == 0
     run, scores = tmp_path / "run", runs.summary(tmp_path / "run")
@@ -153,6 +155,7 @@ def test_translating_teaches_an_encoder_that_every_command_takes(translate, run_
     runs.assert_refused(run_command(export.main, f"ckpt={run}", f"out={tmp_path / 'o'}", "onnx=true"), "onnx=")
 
 
+@pytest.mark.slow
 def test_a_stopped_translation_run_ends_as_an_unbroken_one(translate, run_command, stop_at, tmp_path, monkeypatch):
     translate("trainer.max_steps=12", out="unbroken")
     stop_at(5)
@@ -162,6 +165,7 @@ def test_a_stopped_translation_run_ends_as_an_unbroken_one(translate, run_comman
     runs.assert_same_weights(tmp_path / "run", tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 def test_the_papers_size_runs_a_step(translate, tmp_path):
     assert translate("trainer.max_steps=1", experiment="artetxe2019", sizes=()).code == 0
     assert isogloss.load(tmp_path / "run").width == 1024
@@ -171,6 +175,7 @@ def test_the_papers_size_runs_a_step(translate, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_distilled_bilstm_learns_and_trains_further(train, tmp_path):
     arguments = "student=bilstm", *SMALL[:2], "optimizer.lr=1e-2"
     assert train(*arguments, "student.name=null", "trainer.max_steps=300").code == 0
@@ -181,6 +186,7 @@ def test_a_distilled_bilstm_learns_and_trains_further(train, tmp_path):
     assert runs.summary(tmp_path / "more")["before"]["tatoeba/mean"] == first["best"]["tatoeba/mean"]
 
 
+@pytest.mark.slow
 def test_a_teacher_and_an_objective_that_disagree_are_refused(translate, train):
     runs.assert_refused(translate("teacher.name=a/b"), "teacher.name=a/b", "teacher.name=null")
     runs.assert_refused(train("teacher.name=null"), "teacher.name=null", "artetxe2019")

@@ -17,10 +17,12 @@ from tests import runs, tiny
         (None, False),
     ],
 )
+@pytest.mark.slow
 def test_only_a_multilingual_sentence_encoder_is_held(name, expected, tiny_model):
     assert forgetting.is_multilingual(isogloss.load(name or tiny_model, precision="float")) == expected
 
 
+@pytest.mark.slow
 def test_a_language_without_pairs_is_kept(train, world, tmp_path, monkeypatch):
     monkeypatch.setattr(forgetting, "CONCENTRATION", 1)  # a tiny vocabulary is not sorted by frequency
     first, english = tmp_path / "first", tiny.sentences(441)[400:]

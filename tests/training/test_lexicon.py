@@ -45,6 +45,7 @@ def test_links_are_those_of_model_one_written_plainly(pairs):
     np.testing.assert_allclose(model1.links(*map(bags, zip(*pairs, strict=True))).toarray(), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_each_word_moves_towards_its_translation_and_no_other_moves(tiny_model):
     network, english = isogloss.load(tiny_model).network, tiny.sentences(300)
     moved = lexicon.moved_rows(
@@ -60,6 +61,7 @@ def test_each_word_moves_towards_its_translation_and_no_other_moves(tiny_model):
     assert [tiny.translate(tiny.ENGLISH[row], "swh") for row in nearest] == words
 
 
+@pytest.mark.slow
 def test_the_score_before_training_is_the_untouched_students(train, tmp_path):
     train("trainer.max_steps=5")
     train("trainer.max_steps=5", "lexicon=false", f"out={tmp_path / 'plain'}")
@@ -68,6 +70,7 @@ def test_the_score_before_training_is_the_untouched_students(train, tmp_path):
     assert helped["best"]["tatoeba/mean"] > plain["best"]["tatoeba/mean"] + 10
 
 
+@pytest.mark.slow
 def test_an_unseen_script_gets_tokens_and_its_run_resumes_exactly(train, run_command, stop_at, tmp_path, monkeypatch):
     path = tmp_path / "own.en-ka.tsv"
     path.write_text("".join(f"{text}\t{text.translate(GEORGIAN)}\n" for text in tiny.sentences(400)), encoding="utf-8")
@@ -89,6 +92,7 @@ def test_an_unseen_script_gets_tokens_and_its_run_resumes_exactly(train, run_com
 
 
 @pytest.mark.parametrize("text", ["1 2", "a", "x" * 900, "\u200b."])
+@pytest.mark.slow
 def test_pairs_with_nothing_to_learn_from_still_train(train, tmp_path, text):
     (tmp_path / "own.en-sw.tsv").write_text(f"red cat\t{text}\n", encoding="utf-8")
     result = train(f"data.path={tmp_path / 'own.en-sw.tsv'}", "columns=[1,2]", "trainer.max_steps=1", "lexicon=true")
@@ -103,6 +107,7 @@ def test_pairs_with_nothing_to_learn_from_still_train(train, tmp_path, text):
         "google-bert/bert-base-multilingual-cased",
     ],
 )
+@pytest.mark.slow
 def test_a_real_vocabulary_grows_and_survives_saving(tmp_path, name):
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     tokenizer.add_tokens(["<mine>"])
@@ -125,6 +130,7 @@ def test_a_real_vocabulary_grows_and_survives_saving(tmp_path, name):
     assert [token for ids in reloaded for token in ids] == network.tokenize(english + tatar)[0].ids.tolist()
 
 
+@pytest.mark.slow
 def test_a_language_that_the_student_knows_is_left_alone():
     student = isogloss.load("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
     store = runs.store_of(STARTER)

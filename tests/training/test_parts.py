@@ -47,6 +47,7 @@ def test_a_corpus_of_test_sentences_alone_is_refused(tmp_path):
         store_of(path, tests=tiny.sentences(5))
 
 
+@pytest.mark.slow
 def test_caches_hold_the_plain_values_and_follow_their_inputs(tmp_path, world, tiny_model, monkeypatch):
     monkeypatch.setattr(mapped, "_RESIDENT_BYTES", 0)
     monkeypatch.setattr(mapped, "_ROWS_AT_ONCE", 7)
@@ -133,6 +134,7 @@ def test_the_row_optimiser_is_adam_without_momentum_on_rows_of_one_number():
     assert table[0, 1].item() == pytest.approx(sum(count**-0.5 for count in (1, 2, 3, 4)), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_token_cost_by_hand(tiny_model):
     assert token_cost(isogloss.load(tiny_model).network, ["red cat", "ab ნინო"]) == (5 / 4, 20)
 
@@ -141,6 +143,7 @@ def test_token_cost_by_hand(tiny_model):
     ("order", "warning"), [((0, 1), ""), ((1, 0), "look swapped"), ((1, 2), "not look like English")]
 )
 @pytest.mark.parametrize("teacher", TEACHERS)
+@pytest.mark.slow
 def test_the_teacher_notices_a_wrong_english_side(caplog, teacher, order, warning):
     from isogloss.corpora.sources import STARTER
 
@@ -153,6 +156,7 @@ def test_the_teacher_notices_a_wrong_english_side(caplog, teacher, order, warnin
 
 
 @pytest.mark.parametrize("teacher", TEACHERS)
+@pytest.mark.slow
 def test_real_corpora_raise_no_false_alarm(data_dir, caplog, teacher):
     check_columns(store_of(data_dir / "parallel" / "tat"), isogloss.load(teacher, precision="float"))
     assert not caplog.text

@@ -29,6 +29,9 @@ TEXTS = {
 TEXTS = {code: [" ".join(text.split()) for text in texts.split("|")] for code, texts in TEXTS.items()}
 
 
+CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгһиҗклмнопкрстувөхыз")
+
+
 def write(path, first, second):
     path.write_text("".join(f"{a}\t{b}\n" for a, b in zip(TEXTS[first], TEXTS[second], strict=True)), encoding="utf-8")
     return path
@@ -46,7 +49,7 @@ def chosen(path, **keys):
         ("swh-eng", {}, ("eng", ENGLISH_MINILM)),
         ("wol-fra", {}, ("fra", MULTILINGUAL_MINILM)),
         ("rus-chv", {}, ("rus", MULTILINGUAL_MINILM)),
-        ("kam-swh", {}, ("swh", LABSE)),
+        ("lug-swh", {}, ("swh", LABSE)),
         ("fra-wol", {"pivot": "Wolof"}, ("wol", LABSE)),
         ("eng-fra", {"pivot": "fr"}, ("fra", MULTILINGUAL_MINILM)),
         ("fra-wol", {"student": "labse"}, ("fra", [LABSE, MULTILINGUAL_MINILM])),
@@ -54,7 +57,7 @@ def chosen(path, **keys):
     ],
 )
 def test_the_published_lists_choose(tmp_path, languages, keys, expected):
-    path = tiny.write_pairs(tmp_path / f"a.{languages}.tsv", tiny.sentences(3), "swh")
+    path = tiny.write_pairs_without_english(tmp_path / f"a.{languages}.tsv", tiny.sentences(3))
     assert chosen(path, **{"student": "minilm"} | keys) == expected
 
 
@@ -68,7 +71,7 @@ def test_the_published_lists_choose(tmp_path, languages, keys, expected):
 )
 def test_a_teacher_that_cannot_read_the_pivot_is_refused(tmp_path, languages, keys, message):
     with pytest.raises(isogloss.UserError, match=message):
-        chosen(tiny.write_pairs(tmp_path / f"a.{languages}.tsv", tiny.sentences(3), "swh"), **keys)
+        chosen(tiny.write_pairs_without_english(tmp_path / f"a.{languages}.tsv", tiny.sentences(3)), **keys)
 
 
 @pytest.mark.slow
@@ -94,7 +97,7 @@ def test_swapped_columns_are_noticed_for_any_pivot(caplog):
     "recipe", [["lexicon=auto"], ["experiment=artetxe2019-small", "student.name=null", "teacher.name=null"]]
 )
 def test_nothing_calls_a_side_english(train, tmp_path, recipe):
-    path = tiny.write_pairs(tmp_path / "pairs.fra-wol.tsv", tiny.sentences(300), "swh")
+    path = tiny.write_pairs_without_english(tmp_path / "pairs.fra-wol.tsv", tiny.sentences(300))
     result, run = train(f"data.path={path}", *recipe, "trainer.max_steps=20"), tmp_path / "run"
     assert result.code == 0 and "French to Wolof / Wolof to French" in result.out
     said = [result.out, result.err, *((run / name).read_text() for name in ("report.html", "model/README.md"))]
@@ -105,7 +108,7 @@ def test_nothing_calls_a_side_english(train, tmp_path, recipe):
 
 @pytest.mark.slow
 def test_languages_name_the_columns_of_a_file_without_a_header(train, tmp_path):
-    path = tiny.write_pairs(tmp_path / "pairs.tsv", tiny.sentences(30), "swh")
+    path = tiny.write_pairs_without_english(tmp_path / "pairs.tsv", tiny.sentences(30), lambda t: t.translate(CYRILLIC))
     assert train(f"data.path={path}", "languages=[rus,tat]", "trainer.max_steps=1").code == 0
     provenance = isogloss.train(resume=tmp_path / "run").provenance
     assert (provenance.pivot, provenance.languages) == ("rus", ["tat"])

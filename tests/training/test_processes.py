@@ -29,12 +29,14 @@ def assert_same_run(first, second):
         assert {k: v for k, v in ours.items() if "/" in k} == {k: v for k, v in theirs.items() if "/" in k}
 
 
+@pytest.mark.slow
 def test_accumulation_matches_one_pass(train, tmp_path):
     train(*SAME)
     train(*SAME, "trainer.accumulate_grad_batches=4", f"out={tmp_path / 'split'}")
     assert_same_run(tmp_path / "run", tmp_path / "split")
 
 
+@pytest.mark.slow
 def test_two_torchrun_ranks_match_one(train, train_arguments, tmp_path):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     command = [*launch, f"--master-port={free_port()}", TRAIN, *train_arguments, *SAME]
@@ -46,6 +48,7 @@ def test_two_torchrun_ranks_match_one(train, train_arguments, tmp_path):
     assert_same_run(tmp_path / "run", tmp_path / "one")
 
 
+@pytest.mark.slow
 def test_slurm_ranks_stop_together_and_resume_as_one(train, train_arguments, stop_at, tmp_path):
     job = {"SLURM_NTASKS": "2", "SLURM_NNODES": "1", "SLURM_NODEID": "0", "SLURM_STEP_ID": "0", "SLURM_JOB_ID": "1"}
     job |= {"SLURM_JOB_NAME": "train", "SLURM_NTASKS_PER_NODE": "2", "SLURM_NODELIST": "127.0.0.1"}

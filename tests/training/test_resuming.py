@@ -18,6 +18,7 @@ from tests import runs
 
 
 @pytest.mark.parametrize(("step", "number"), [(3, signal.SIGTERM), (45, signal.SIGINT), (50, signal.SIGTERM)])
+@pytest.mark.slow
 def test_a_stopped_run_ends_as_an_unbroken_one(train, run_command, stop_at, tmp_path, monkeypatch, step, number):
     monkeypatch.setattr(sampler, "_WINDOW", 256)  # so that the run crosses several
     run, unbroken = tmp_path / "run", tmp_path / "unbroken"
@@ -37,6 +38,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(train, run_command, stop_at, tmp_
 
 
 @pytest.mark.parametrize("recipe", ["held", "similarity"])
+@pytest.mark.slow
 def test_other_recipes_resume_exactly(train, run_command, stop_at, world, tiny_model, tmp_path, recipe):
     keys = {
         "held": ["keep_known=true"],
@@ -53,6 +55,7 @@ def test_other_recipes_resume_exactly(train, run_command, stop_at, world, tiny_m
     runs.assert_same_weights(tmp_path / "run", tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 def test_resuming_keeps_the_wandb_run(train, run_command, stop_at, tmp_path):
     stop_at(3)
     train("trainer.max_steps=6", "logger=wandb")
@@ -60,10 +63,11 @@ def test_resuming_keeps_the_wandb_run(train, run_command, stop_at, tmp_path):
     files = sorted((tmp_path / "run" / "wandb").glob("offline-run-*/*.wandb"))
     assert len(files) == 2 and len({file.name for file in files}) == 1
     for file in files:  # without it, syncing the second part would replace the first
-        assert {record.run.resume_mode for record in runs.wandb_records(file) if record.HasField("run")} == {True}
+        assert {record.run.resume for record in runs.wandb_records(file) if record.HasField("run")} == {True}
     assert [row["step"] for file in files for row in runs.wandb_history(file) if "tatoeba/mean" in row] == [0, 6]
 
 
+@pytest.mark.slow
 def test_a_timed_run_goes_on_with_the_time_it_had_left(train, run_command, stop_at, tmp_path, monkeypatch):
     advance, now = Schedule.advance, [0.0]
 
@@ -83,6 +87,7 @@ def test_a_timed_run_goes_on_with_the_time_it_had_left(train, run_command, stop_
     assert len(runs.evaluations(tmp_path / "run")) >= 5
 
 
+@pytest.mark.slow
 def test_resuming_refuses_what_would_change_the_run(train, run_command, stop_at, tmp_path, world):
     run = tmp_path / "run"
     stop_at(47)
@@ -99,6 +104,7 @@ def test_resuming_refuses_what_would_change_the_run(train, run_command, stop_at,
     runs.assert_same_weights(run, tmp_path / "copy")
 
 
+@pytest.mark.slow
 def test_a_failed_save_leaves_a_run_that_resumes(train, run_command, stop_at, tmp_path, monkeypatch):
     run = tmp_path / "run"
     train("trainer.max_steps=8", f"out={tmp_path / 'unbroken'}")
@@ -117,6 +123,7 @@ def test_a_failed_save_leaves_a_run_that_resumes(train, run_command, stop_at, tm
     runs.assert_same_weights(run, tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 def test_twenty_kills_at_random_moments(train_arguments, tmp_path):
     context = multiprocessing.get_context("forkserver")  # each start then costs no imports
     context.set_forkserver_preload(

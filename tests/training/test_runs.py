@@ -50,7 +50,7 @@ def test_dev_validates_and_test_is_scored_and_kept_out(splits):
 @slow
 def test_a_run_reports_its_test_files_and_what_it_left_out(train, splits, tmp_path):
     folder, _ = splits
-    tiny.write_pairs(folder / "other.fra-wol.tsv", tiny.sentences(5), "swh")
+    tiny.write_pairs_without_english(folder / "other.fra-wol.tsv", tiny.sentences(5))
     extra = tmp_path / "extra.eng-swh.tsv"
     extra.write_text("red cat\tderni tacni\nblue cat\t\n")
     result = train(f"data.path=[{folder},{extra}]", "trainer.max_steps=2")
@@ -110,11 +110,11 @@ def test_test_sets_that_come_or_go_do_not_stop_a_resume(
 @slow
 @pytest.mark.parametrize("part", ["", "model", "checkpoints/best.ckpt"])
 def test_a_run_is_trained_further_with_its_teacher_pivot_rates_and_head(keys, world, tmp_path, caplog, part):
-    old = tiny.write_pairs(tmp_path / "old.fra-wol.tsv", tiny.sentences(300), "swh")
+    old = tiny.write_pairs_without_english(tmp_path / "old.fra-wol.tsv", tiny.sentences(300))
     first = isogloss.train(**keys | {"data": old}, trainer={"max_steps": 30})
-    # The new pairs have three new words, among enough old ones for the language to count as known.
+    # The new pairs have a new word, among enough old ones for the language to count as known.
     new = tmp_path / "new.wol-fra.tsv"
-    rows = [(tiny.translate(text, "swh"), text) for text in tiny.sentences(300, seed=1)]
+    rows = [(tiny.translate(text, "swh"), tiny.translate(text, "kat")) for text in tiny.sentences(300, seed=1)]
     new.write_text("".join(f"{wol.replace('tacni', 'ბუმი')}\t{fra}\n" for wol, fra in rows), encoding="utf-8")
     more = {"data": new, "out": tmp_path / "next", "logger": "csv", "trainer": {"max_steps": 1}}
     with caplog.at_level("INFO", "isogloss"):
@@ -125,7 +125,7 @@ def test_a_run_is_trained_further_with_its_teacher_pivot_rates_and_head(keys, wo
     assert after["state_dict"].keys() == before["state_dict"].keys()
     torch.testing.assert_close(*(each["state_dict"]["2.linear.weight"] for each in (after, before)), atol=0.01, rtol=0)
     assert second.before["held_out/mean"] > 70 and "Learned a lexicon for wol" in caplog.text
-    new_word, meaning, *others = isogloss.load(second).encode(["ბუმი", "cat", "dog", "red", "water"])
+    new_word, meaning, *others = isogloss.load(second).encode(["ბუმი", "tacka", "godka", "derka", "retawka"])
     assert new_word @ meaning > max(new_word @ other for other in others)
 
 

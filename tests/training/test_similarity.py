@@ -25,6 +25,7 @@ def test_the_similarity_gap_is_the_divergence_of_softened_cosines(seed):
 
 
 @pytest.mark.parametrize(("joined", "similarity"), [(True, 2), (True, 0), (False, 2)])
+@pytest.mark.slow
 def test_each_term_gets_its_teachers_part(train, world, tiny_model, monkeypatch, joined, similarity):
     found, plain, width = [], DistillationLoss.forward, isogloss.load(world.teacher).width
 
@@ -43,6 +44,7 @@ def test_each_term_gets_its_teachers_part(train, world, tiny_model, monkeypatch,
     torch.testing.assert_close(each, expected, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_similarity_term_alone_teaches_the_teachers_cosines(train, world, tmp_path):
     texts = tiny.sentences(60)
 
@@ -57,6 +59,7 @@ def test_the_similarity_term_alone_teaches_the_teachers_cosines(train, world, tm
     assert 1 - after < (1 - before) / 2
 
 
+@pytest.mark.slow
 def test_a_lower_layer_moves_by_its_share_of_the_rate(train, world, tmp_path):
     keys = "optimizer.layer_decay=0.25", "optimizer.warmup=0", "optimizer.weight_decay=0", "trainer.log_every_n_steps=1"
     assert train(*keys, "keep_known=false", "trainer.max_steps=1").code == 0
