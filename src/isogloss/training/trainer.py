@@ -20,7 +20,7 @@ from isogloss.training.settings import TrainSettings
 _PASSED_ON = {"accelerator", "strategy", "devices", "num_nodes", "log_every_n_steps"}
 _PASSED_ON |= {"deterministic", "benchmark", "detect_anomaly"}
 _PROFILERS = {"simple": SimpleProfiler, "advanced": AdvancedProfiler}
-_FIXED = {
+_FIXED: dict[str, Any] = {
     # One endless epoch, which may be validated after any step. `Stopping` decides when, and calls the end.
     "max_epochs": 1,
     "val_check_interval": 1,
