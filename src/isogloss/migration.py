@@ -24,8 +24,10 @@ _AS_IT_BEGAN = {
     "cpu_minutes": None,
 }
 # Its other Trainer keys had no effect on the weights, and some are now refused or would have one.
-_TRAINER_KEYS = ("max_steps", "max_epochs", "accelerator", "devices", "num_nodes", "precision", "deterministic")
-_TRAINER_KEYS += ("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches", "log_every_n_steps")
+_TRAINER_KEYS = (
+    *("max_steps", "max_epochs", "accelerator", "devices", "num_nodes", "precision", "deterministic"),
+    *("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches", "log_every_n_steps"),
+)
 
 
 def released_fingerprint(encoder: "Encoder") -> str:

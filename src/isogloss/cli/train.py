@@ -26,8 +26,10 @@ Teach a student encoder new languages, by distilling a teacher on parallel text.
 
 Also seed=, loss=, pairs=, callbacks=, trainer.* (Lightning's), and -m to sweep. See docs/configuration.md.
 """
-_TEXT_KEYS = ("student.name", "student.prompt", "teacher.name", "teacher.prompt", "pivot", "data.path", "data.dataset")
-_TEXT_KEYS += ("pairs", "out", "resume", "logger.project", "logger.entity")
+_TEXT_KEYS = (
+    *("student.name", "student.prompt", "teacher.name", "teacher.prompt", "pivot", "data.path", "data.dataset"),
+    *("pairs", "out", "resume", "logger.project", "logger.entity"),
+)
 
 
 def main() -> None:

@@ -15,8 +15,10 @@ from isogloss.training.checkpoint import Checkpoint
 from isogloss.training.run_folder import RunFolder
 from isogloss.training.settings import TrainSettings
 
-_RECIPE = ("optimizer.", "decoder.", "batch_size", "like_lengths", "english_share", "max_length")
-_RECIPE += ("head_pairs", "lexicon", "new_tokens", "keep_known")
+_RECIPE = (
+    *("optimizer.", "decoder.", "batch_size", "like_lengths", "english_share", "max_length"),
+    *("head_pairs", "lexicon", "new_tokens", "keep_known"),
+)
 
 
 def earlier_run(settings: TrainSettings) -> Provenance | None:

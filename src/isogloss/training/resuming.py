@@ -1,6 +1,5 @@
 """What `resume=` means: the stopped run's settings, its folder and its checkpoint."""
 
-from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,9 +55,9 @@ def _changes(settings: TrainSettings, stored: dict[str, Any]) -> dict[str, Any]:
         is_left_to_the_run = key in ("out", "resume") or (key in ("pivot", "teacher.name") and value == "auto")
         if is_left_to_the_run or not settings.is_given(key):
             continue
-        before = reduce(
-            lambda group, name: group.get(name) if isinstance(group, dict) else None, key.split("."), stored
-        )
+        before: Any = stored
+        for name in key.split("."):
+            before = before.get(name) if isinstance(before, dict) else None
         if plain(value) != before and not any(f"{key}.".startswith(f"{free}.") for free in _FREE):
             raise UserError(
                 f"{key}={typed(value)} differs from the run's {typed(before)}; leave it out, or start a new run"

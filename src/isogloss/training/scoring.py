@@ -57,4 +57,5 @@ def scores_table(benchmarks: Benchmarks, scores: Scores) -> str:
 def before_and_after(before: Scores, after: Scores) -> list[list[str | float]]:
     """A header, and a row for each set and each benchmark's mean."""
     names = [name for name in before if name.endswith(("/accuracy", "/mean")) and name in after]
-    return [["accuracy", "before", "after"], *([n.removesuffix("/accuracy"), before[n], after[n]] for n in names)]
+    rows: list[list[str | float]] = [[name.removesuffix("/accuracy"), before[name], after[name]] for name in names]
+    return [["accuracy", "before", "after"], *rows]

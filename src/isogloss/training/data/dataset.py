@@ -40,9 +40,14 @@ class Dataset:
 def find_data(settings: TrainSettings) -> TrainingData:
     """The user's files, or a download."""
     options = settings.read_options()
-    reading = {"languages": options.tags, "columns": options.columns, "encoding": options.encoding}
     return training_data(
-        **dict(settings.data) | reading, formats=options.formats, pivot=settings.pivot, filter_mined=filter_mined
+        **settings.data.model_dump(),
+        pivot=settings.pivot,
+        languages=options.tags,
+        columns=options.columns,
+        encoding=options.encoding,
+        formats=options.formats,
+        filter_mined=filter_mined,
     )
 
 
