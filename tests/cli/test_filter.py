@@ -153,7 +153,7 @@ def test_mined_pairs_keep_their_score_and_stay_training_data(run_command):
 
 def test_a_segment_with_a_line_break_stays_one_row(run_command):
     Path("crawl.csv").write_text('en,sw\n"Good\tmorning,\nfriend",Habari za asubuhi rafiki\n')
-    run_command(main, "pairs=crawl.csv", "columns=[en,sw]", "out=clean.tsv")
+    run_command(main, "pairs=crawl.csv", "out=clean.tsv")
     assert rows_of("clean.tsv") == [("en", "sw"), ("Good morning, friend", "Habari za asubuhi rafiki")]
 
 
@@ -231,7 +231,7 @@ def test_what_the_reader_left_out_of_a_folder_is_named(run_command):
 
 def test_only_tsv_loses_the_tabs_and_line_ends_in_a_cell():
     Path("crawl.csv").write_text('en,sw\n"Good\tmorning,\nfriend",Habari za asubuhi rafiki\n')
-    isogloss.filter_file(pairs="crawl.csv", columns=["en", "sw"], out="clean.jsonl")
+    isogloss.filter_file(pairs="crawl.csv", out="clean.jsonl")
     assert json.loads(Path("clean.jsonl").read_text())["source"] == "Good\tmorning,\nfriend"
 
 

@@ -170,9 +170,21 @@ def test_stray_quotes_in_tsv_are_text(write, read):
     assert read(write("a.tsv", as_tsv(rows))) == rows
 
 
-def test_a_cell_may_hold_commas_and_line_ends(write, read):
-    rows = [("Dear friend, hello\nand goodbye", "Rafiki"), ("Run", "Kimbia")]
-    assert read(write("a.csv", as_csv([("en", "sw"), *rows]))) == rows
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Dear friend, hello\nand goodbye",
+        "Good morning,\nfriend",
+        "One;\ntwo;\nthree",
+        "It costs 1,000\nshillings",
+        '"Come,"\nhe said',
+        "你好,朋友\n再见",
+    ],
+)
+def test_a_cell_may_hold_commas_and_line_ends(write, read, cell, separator):
+    rows = [(cell, "Rafiki"), ("Run", "Kimbia"), ("Friend", cell)]
+    assert read(write("a.csv", as_csv([("en", "sw"), *rows], delimiter=separator))) == rows
 
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+import regex
+
 from isogloss.corpora.contents import has_words
 from isogloss.corpora.formats.grid import usual_width
 from isogloss.corpora.formats.header import Row
@@ -19,6 +21,9 @@ _RECORD = re.compile(rf"(?:{_CELL}\t)*+{_CELL}")
 _OPEN_RECORD = re.compile(rf'(?:{_CELL}\t)*+"(?:[^"]++|"")*+')
 # The lines at hand may end inside a cell.
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]++|"")*+)(?:"(?![^\t\n])|(\Z))')
+# As prose has them: before a space, a line end or a closing mark, in a number, or in a script without spaces.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]"
+_PUNCTUATION = regex.compile(rf"[,;|](?![^\s\"”’»)])|(?<=\d),(?=\d)|(?<={_UNSPACED})[,;](?={_UNSPACED})")
 
 
 def is_quoted(lines: Sequence[str]) -> bool:
@@ -105,7 +110,13 @@ def csv_rows(stream: Stream, lines: Iterable[str], separator: str, *, trusts_quo
 
 
 def _is_several_rows(row: Row, separator: str) -> bool:
-    """Whether each of its lines has a whole row's cells. In prose, a space follows a comma."""
+    r"""Whether each of its lines has a whole row's cells, and a cell holds a separator that prose would not have.
+
+    >>> _is_several_rows(["Stop,Simama\nGo", "Nenda"], ","), _is_several_rows(["Hello,\nfriend", "Jambo"], ",")
+    (True, False)
+    """
+    if not any(separator in _PUNCTUATION.sub("", cell) for cell in row):
+        return False
     between = re.compile(f"{re.escape(separator)}(?! )")
     widths = {len(between.split(line)) for line in separator.join(map(str.lstrip, row)).split("\n") if line}
-    return len(widths) == 1 and min(widths) >= max(len(row), 2) and any(map(between.search, row))
+    return len(widths) == 1 and min(widths) >= max(len(row), 2)
