@@ -93,13 +93,21 @@ def test_cached_vectors_that_were_cut_short_are_made_again(text):
     np.testing.assert_array_equal(vectors.matrix, encoder.encode(LINES))
 
 
-@pytest.mark.parametrize("overwrite", [False, True])
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(("change", "overwrite"), [(CHANGES[0], False), (CHANGES[0], True), (CHANGES[1], True)])
 def test_ranks_never_keep_the_vectors_of_an_earlier_model_at_that_path(text, out, change, overwrite):
     embed(NumberEncoder(), text, out)
     finished = [embed(Changed(**change), text, out, rank=Rank(number, 2), overwrite=overwrite) for number in (0, 1)]
     assert finished == [False, True]
     assert_finished(out, Changed())
+
+
+@pytest.mark.parametrize("weights", [{}, {"fingerprint": "retrained"}])
+@pytest.mark.parametrize(("change", "dtype"), [({"arithmetic": "int8"}, "float32"), ({}, "float16")])
+def test_ranks_do_not_replace_a_file_of_another_precision_or_dtype_unasked(text, out, weights, change, dtype):
+    embed(NumberEncoder(), text, out)
+    with pytest.raises(UserError, match="overwrite=true"):
+        embed(Changed(**weights, **change), text, out, dtype=dtype, rank=Rank(1, 2))
+    assert_finished(out, NumberEncoder())
 
 
 def test_ranks_do_not_replace_another_models_file_unasked(text, out):

@@ -56,6 +56,7 @@ class ShardedOutput:
             # A rank that starts late may find that the others have finished without it.
             if self.rank.total > 1 and not path.exists() and self._holds(record):
                 return True
+            self._check_replaceable(record)
             if not path.exists() and any(self._folder.glob("*.npy")):
                 logger.info(f"{self.out} was begun with another text, model or precision, so it starts again.")
             table = VectorTable(path, rows=record.rows, width=record.width, dtype=dtype)
@@ -73,11 +74,21 @@ class ShardedOutput:
 
     def _claim_output(self) -> AbstractContextManager[None]:
         """Ranks can't tell a file that their own job has just finished from an older one of the same text and model
-        name. So they accept such a file, and make it again if its weights or precision differ."""
+        name. So they accept such a file, until the model is loaded and `_check_replaceable` can tell."""
         found = read_record(self.out) if self.rank.total > 1 and not self.overwrite else None
         is_ours = found is not None and (found.text_hash, found.model) == (self.text.digest, self.model)
         outputs = {"out": with_sidecars(self.out)}
         return claim_outputs(outputs, inputs=with_sidecars(self.text.path), overwrite=self.overwrite or is_ours)
+
+    def _check_replaceable(self, record: VectorRecord) -> None:
+        """Unasked, only stale vectors are replaced: those of weights that the model's name no longer stands for."""
+        found = None if self.overwrite else sound_record(self.out)
+        if found is None or self._holds(record):
+            return
+        is_same_kind = found.dtype == record.dtype and found.arithmetic in (None, record.arithmetic)
+        if found.fingerprints & record.fingerprints or not is_same_kind:
+            raise UserError(f"{self.out} already exists; choose another out=, or add overwrite=true to replace it")
+        logger.warning(f"{self.out} holds the vectors of earlier weights of {self.model}, so it will be replaced")
 
     def _holds(self, record: VectorRecord) -> bool:
         """Whether `out` has the vectors that `record` describes, under whatever name the model went by."""
