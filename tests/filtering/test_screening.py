@@ -30,6 +30,14 @@ def corpus(tmp_path):
     return tmp_path / "pairs.tsv"
 
 
+def test_rows_come_back_in_any_order_without_pread_which_windows_lacks(monkeypatch):
+    monkeypatch.delattr("os.pread", raising=False)
+    with TemporaryFile() as file:
+        spool = Spool(file, as_tsv=True)
+        spool.extend([("one", "moja"), ("two", "mbili"), ("three", "tatu")])
+        assert "".join(spool.tsv_blocks(np.array([2, 0]))) == "three\ttatu\none\tmoja\n"
+
+
 @pytest.mark.parametrize(("batch", "workers"), [(1024, 1), (1, 1), (7, 1), pytest.param(3, 2, marks=pytest.mark.slow)])
 def test_any_batch_size_and_number_of_workers_gives_the_same(corpus, monkeypatch, caplog, batch, workers):
     whole, _ = screen(corpus)

@@ -4,7 +4,6 @@ import marshal
 import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 from typing import IO
 
@@ -38,7 +37,13 @@ class Spool:
         return map(marshal.loads, chain.from_iterable(self._records(numbers)))
 
     def _records(self, numbers: np.ndarray) -> Iterator[Iterator[bytes]]:
-        ends, read = np.frombuffer(self._ends, np.int64), partial(os.pread, self._file.fileno())
+        ends, descriptor = np.frombuffer(self._ends, np.int64), self._file.fileno()
+
+        def read(size: int, start: int) -> bytes:
+            """Unbuffered, as the rows are far apart. Windows has no `os.pread`."""
+            os.lseek(descriptor, start, os.SEEK_SET)
+            return os.read(descriptor, size)
+
         for block in row_blocks(len(numbers), _BLOCK):
             some = numbers[block]
             yield map(read, (ends[some + 1] - ends[some]).tolist(), ends[some].tolist())
