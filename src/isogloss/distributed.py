@@ -38,6 +38,10 @@ def peak_memory_gb() -> float:
     if sys.platform == "linux":  # where getrusage would count the parent's memory too
         (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
         return int(kilobytes) * 1024 / 1e9
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset / 1e9
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
