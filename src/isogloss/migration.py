@@ -1,12 +1,18 @@
 """What files that earlier releases stored need in order to open."""
 
+import logging
+import shutil
 from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from isogloss.corpora.hashing import wording_hashes
-from isogloss.files import digest
+from isogloss.corpora.languages import ENGLISH
+from isogloss.errors import UserError
+from isogloss.files import cache_dir, cached_folder, digest, read_json, write_json
 from isogloss.nested import flatten, merged
 
 if TYPE_CHECKING:
@@ -14,6 +20,9 @@ if TYPE_CHECKING:
     from isogloss.corpora.pairs import PairSet
     from isogloss.encoders.encoder import Encoder
 
+logger = logging.getLogger(__name__)
+
+_STORES = "pairs-0.2.0"
 # Keys that a run of 0.2.0 lacks, with the values that leave it as it began.
 _AS_IT_BEGAN = {
     "pivot": "eng",
@@ -65,6 +74,38 @@ def checkpoint(saved: dict[str, Any]) -> dict[str, Any]:
     return saved | {"state": state, "objective": objective, "callbacks": {}, "test_keys": None, "lexicon": None}
 
 
+def store(key: str) -> Path | None:
+    """The pairs that 0.2.0 cleaned for a run, as a store of today's with the same key, if the cache still has them.
+
+    Downloads are now mixed otherwise and some files read otherwise, so nothing else is sure to give the same pairs.
+    """
+    released = cache_dir() / "pairs" / key
+    if (cache_dir() / _STORES / key).is_dir() or (released / "english_ids").is_file():
+        return cached_folder(_STORES, key, partial(_convert_store, released))
+    return None
+
+
+def _convert_store(released: Path, folder: Path) -> None:
+    if not _is_whole_store(released):
+        raise UserError(f"the run's cleaned pairs are damaged; delete {released} and {cache_dir() / _STORES}")
+    for name, new_name in {"text": "text", "offsets": "offsets", "rows": "rows", "english_ids": "source_ids"}.items():
+        shutil.copyfile(released / name, folder / new_name)
+    manifest = read_json(released / "manifest.json")
+    corpora = [{"name": part.pop("source"), **part} for part in manifest["parts"]]
+    counts = {"held_out": manifest["held_out"], "distinct_sources": manifest["distinct_english"]}
+    write_json(folder / "manifest.json", {"pivot": ENGLISH, "corpora": corpora, **counts})
+
+
+def _is_whole_store(released: Path) -> bool:
+    try:
+        text, rows, ids = ((released / name).stat().st_size for name in ("text", "rows", "english_ids"))
+        offsets = np.memmap(released / "offsets", np.int64, "r")
+        pairs = sum(part["size"] for part in read_json(released / "manifest.json")["parts"])
+    except (FileNotFoundError, ValueError, UserError):
+        return False
+    return (text, rows, ids) == (offsets[-1], 8 * pairs, 4 * (len(offsets) - 1))
+
+
 def kept_out(
     store_key: str,
     corpora: Sequence["Corpus"],
@@ -85,5 +126,9 @@ def kept_out(
     for sentences in (own + tatoeba + sts17, own + tatoeba, own + sts17, own):
         keys = np.unique(wording_hashes(sentences))
         if digest(1, contents, keys.tolist(), held_out) == store_key:
+            logger.warning(
+                f"the run's cleaned pairs are not in {cache_dir()}, so its files are read again; where this release "
+                "reads them otherwise, as it does a quoted TSV, the pairs will differ"
+            )
             return keys
     return None

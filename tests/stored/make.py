@@ -52,6 +52,7 @@ def main(out):
     command("mine", "ckpt=transformer", *sides, "out=mined.tsv", "threshold=null", "precision=float32")
     command("evaluate", "ckpt=transformer", "benchmarks=[tatoeba]", "out=results", "precision=float32")
     shutil.copytree(WORK, out, ignore=shutil.ignore_patterns("cache", "plain", ".lock", "*.lock", "*.html"))
+    shutil.copytree(WORK / "cache/pairs", out / "pairs", ignore=shutil.ignore_patterns(".*", "*.lock"))
     shutil.rmtree(WORK)
 
 

@@ -37,8 +37,12 @@ class Dataset:
         return f"{self.description}: {self.store.size:,} pairs in {', '.join(self.store.languages)}"
 
 
-def find_data(settings: TrainSettings) -> TrainingData:
-    """The user's files, or a download."""
+def find_data(settings: TrainSettings, checkpoint: Checkpoint | None = None) -> TrainingData:
+    """The user's files, or a download. A run that goes on with the pairs in its `_released_store` needs neither."""
+    if store := _released_store(checkpoint):
+        return TrainingData(
+            ", ".join(dict.fromkeys(part.name for part in store.corpora)), [store.pivot], lambda _: [], []
+        )
     options = settings.read_options()
     return training_data(
         **settings.data.model_dump(),
@@ -53,12 +57,14 @@ def find_data(settings: TrainSettings) -> TrainingData:
 
 def prepare_dataset(settings: TrainSettings, data: TrainingData, checkpoint: Checkpoint | None = None) -> Dataset:
     """The pairs turned towards the pivot, less repeats, test sentences and the validation pairs."""
+    released = _released_store(checkpoint)
+    data = find_data(settings, checkpoint) if released else data
     every = data.towards(settings.pivot)
     every = every if settings.use_splits else [replace(corpus, split="train", mined=False) for corpus in every]
     corpora = [corpus for corpus in every if corpus.split != "test"]
     own_tests = _pair_sets([corpus for corpus in every if corpus.split == "test"])
     tests = find_test_sets(
-        list(dict.fromkeys(corpus.language for corpus in corpora)),
+        released.languages if released else list(dict.fromkeys(corpus.language for corpus in corpora)),
         pivot=settings.pivot,
         pairs=settings.pairs,
         encoding=settings.encoding,
@@ -68,15 +74,15 @@ def prepare_dataset(settings: TrainSettings, data: TrainingData, checkpoint: Che
     if checkpoint:
         # A test set that could not be had at first was not kept out, and so is not scored now.
         test_keys = checkpoint.test_keys
-        if test_keys is None:
+        if released:
+            test_keys = np.empty(0, np.uint64)
+        elif test_keys is None or store_key(corpora, test_keys, settings.held_out) != checkpoint.pairs:
             sts17 = replace(tests, sets={}, languages=()).sentences()
             test_keys = migration.kept_out(checkpoint.pairs, corpora, settings.held_out, sets=tests.sets, sts17=sts17)
-        elif store_key(corpora, test_keys, settings.held_out) != checkpoint.pairs:
-            test_keys = None
         if test_keys is None:
             raise UserError(
-                f"{checkpoint.path} was trained on other pairs; restore its data, give data.path= where it is now, "
-                f"or start a new run from it with student.name={checkpoint.path}"
+                f"{checkpoint.path} was trained on other pairs; restore its data and its cache (ISOGLOSS_CACHE), "
+                f"give data.path= where the data is now, or start a new run from it with student.name={checkpoint.path}"
             )
         test_sets = {
             benchmark: {name: pairs for name, pairs in sets.items() if checkpoint.has_scored(f"{benchmark}/{name}")}
@@ -85,13 +91,18 @@ def prepare_dataset(settings: TrainSettings, data: TrainingData, checkpoint: Che
     else:
         sentences = [*tests.sentences(), *(text for own in own_tests.values() for text in own.source + own.target)]
         test_keys = np.unique(wording_hashes(sentences))
-    store = open_store(corpora, test_keys=test_keys, held_out=settings.held_out)
+    store = released or open_store(corpora, test_keys=test_keys, held_out=settings.held_out)
     benchmarks = {name: sets for name, sets in {HELD_OUT: store.held_out, **test_sets}.items() if sets}
     licences = {corpus.name: corpus.licence for corpus in corpora if corpus.licence}
     dataset = Dataset(store, benchmarks, test_keys, data.description, licences, data.passed_over)
     logger.info(f"Training on {dataset}.")
     log_not_run(tests.not_run)
     return dataset
+
+
+def _released_store(checkpoint: Checkpoint | None) -> PairStore | None:
+    folder = migration.store(checkpoint.pairs) if checkpoint else None
+    return PairStore(folder) if folder else None
 
 
 def _pair_sets(corpora: Sequence[Corpus]) -> dict[str, PairSet]:
