@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -26,9 +25,14 @@ def code(name: object) -> str:
     return "`" + " ".join(str(name).replace("`", "'").splitlines()) + "`"
 
 
-def write_card(folder: Path, provenance: Provenance | None, *, about: str, scores: Sequence[Sequence[Any]]) -> None:
+def write_card(
+    folder: Path, provenance: Provenance | None, *, about: str, scores: Sequence[Sequence[str | float]]
+) -> None:
     """`scores` is a header, then rows of a name and numbers. The provenance's local paths are left out."""
-    header: dict[str, Any] = {"library_name": "sentence-transformers", "pipeline_tag": "sentence-similarity"}
+    header: dict[str, str | list[str]] = {
+        "library_name": "sentence-transformers",
+        "pipeline_tag": "sentence-similarity",
+    }
     header["tags"] = ["isogloss"]
     title, origin, licences = "# A sentence encoder", "", ""
     if provenance:
@@ -52,10 +56,10 @@ def _origin(provenance: Provenance) -> str:
     )
 
 
-def _scores(scores: Sequence[Sequence[Any]]) -> str:
+def _scores(scores: Sequence[Sequence[str | float]]) -> str:
     columns, *rows = scores
     lines = ["Translation retrieval, as the mean accuracy of both directions:", ""]
-    lines += [f"| {' | '.join(columns)} |", "|---|" + "--:|" * (len(columns) - 1)]
+    lines += [f"| {' | '.join(map(str, columns))} |", "|---|" + "--:|" * (len(columns) - 1)]
     lines += [f"| {name} | {' | '.join(f'{value:.2f}' for value in values)} |" for name, *values in rows]
     return "\n".join(lines) if rows else ""
 

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -67,7 +67,7 @@ def read_history(path: Path) -> list[Metrics]:
     return [row for row in history if any(name.endswith(DIRECTIONS) for name in row)]
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     pages = Environment(loader=PackageLoader("isogloss.evaluation"), autoescape=True, undefined=StrictUndefined)
     return pages.get_template(template).render(**values)
 

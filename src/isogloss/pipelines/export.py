@@ -86,9 +86,11 @@ def export(settings: ExportSettings | None = None, /, **keys: Any) -> ExportResu
     return ExportResult(settings.out, size, original_size, accuracies)
 
 
-def accuracy_rows(accuracies: Mapping[str, Mapping[str, float]]) -> list[list[Any]]:
+def accuracy_rows(accuracies: Mapping[str, Mapping[str, float]]) -> list[list[str | float]]:
     """A header, then a row for each test set."""
-    rows = [[name, *(column[name] for column in accuracies.values())] for name in accuracies["original"]]
+    rows: list[list[str | float]] = [
+        [name, *(column[name] for column in accuracies.values())] for name in accuracies["original"]
+    ]
     return [["accuracy", *accuracies], *rows]
 
 

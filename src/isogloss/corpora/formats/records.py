@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from isogloss.corpora.encodings import Encodings
 from isogloss.corpora.formats.grid import MAX_COLUMNS, Grid
@@ -15,13 +15,16 @@ from isogloss.corpora.streams import Stream, check_expansion
 from isogloss.corpora.text import stream_lines
 from isogloss.errors import UserError, first_line
 
+if TYPE_CHECKING:
+    import pyarrow.parquet
+
 _BATCH_ROWS = 4096
 
 
 class JsonLines(Format):
     def open(self, stream: Stream, options: ReadOptions) -> list[Table]:
         # A language may first appear on the last line, so every line is looked at.
-        fields: dict[str, Any] = {}
+        fields: dict[str, object] = {}
         for record in _json_records(stream, options.encoding):
             fields |= record
             if len(fields) > MAX_COLUMNS:
@@ -51,7 +54,7 @@ class Parquet(Format):
         return start.startswith(b"PAR1\x15")
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: object) -> str:
     """
     >>> [cell_text(value) for value in ("nan", float("nan"), None, 2, ["a"])]
     ['nan', '', '', '2', '["a"]']
@@ -70,7 +73,7 @@ def _json_rows(stream: Stream, encoding: Encodings, names: list[str]) -> Iterato
         yield [cell_text(record.get(name)) for name in names]
 
 
-def _json_records(stream: Stream, encoding: Encodings) -> Iterator[dict[str, Any]]:
+def _json_records(stream: Stream, encoding: Encodings) -> Iterator[dict[str, object]]:
     for number, line in enumerate(stream_lines(stream, encoding), 1):
         if not line.strip():
             continue
@@ -88,8 +91,8 @@ def _json_records(stream: Stream, encoding: Encodings) -> Iterator[dict[str, Any
             ) from error
 
 
-def _flat_record(record: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def _flat_record(record: dict[str, object] | dict[int, object], prefix: str = "") -> dict[str, object]:
+    flat: dict[str, object] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= _flat_record(value, f"{prefix}{key}.")
@@ -107,14 +110,14 @@ def _parquet_rows(stream: Stream) -> Iterator[Row]:
             yield from zip(*(map(cell_text, column.to_pylist()) for column in columns), strict=True)
 
 
-def _flat_table(table: Any) -> Any:
+def _flat_table(table: "pyarrow.Table") -> "pyarrow.Table":
     while (flat := table.flatten()).column_names != table.column_names:
         table = flat
     return table
 
 
 @contextmanager
-def _parquet_file(stream: Stream) -> Iterator[Any]:
+def _parquet_file(stream: Stream) -> Iterator["pyarrow.parquet.ParquetFile"]:
     import pyarrow.parquet
 
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from isogloss.corpora.formats.grid import Grid
 from isogloss.corpora.formats.header import Row
@@ -15,6 +15,9 @@ from isogloss.corpora.formats.table import Format, NotParallelError, PassedOver,
 from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.streams import Stream, check_archive
 from isogloss.errors import UserError, first_line
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
 
 MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
 
@@ -66,7 +69,7 @@ def _rows(stream: Stream, title: str) -> Iterator[Row]:
 
 
 @contextmanager
-def _workbook(stream: Stream) -> Iterator[Any]:
+def _workbook(stream: Stream) -> Iterator["Workbook"]:
     import openpyxl
 
     try:
