@@ -104,7 +104,7 @@ def test_mined_corpora_are_not_fetched_while_human_translations_suffice(opus, sw
     data = training_data(languages=["swh"], max_pairs=40, filter_mined=every_other)
     assert sizes(data) == {"TED2020": 10, "GlobalVoices": 30}
     assert data.description == "OPUS (TED2020, GlobalVoices; at most 40 pairs a language)"
-    assert (data.pivots, data.languages, data.is_starter) == (["eng"], ["swh"], False)
+    assert (data.pivots, data.languages, data.description[:4]) == (["eng"], ["swh"], "OPUS")
     assert set(opus.bytes_sent) == {swahili["TED2020"], swahili["GlobalVoices"]}
 
 
@@ -288,7 +288,7 @@ def test_each_corpus_keeps_its_licence(opus):
 
 def test_a_page_in_place_of_the_api_counts_as_offline(serve, monkeypatch):
     monkeypatch.setenv("ISOGLOSS_OPUS_URL", serve(lambda request: (200, {}, b"<html>Sign in to this network</html>")))
-    assert training_data().is_starter
+    assert "starter sample" in training_data().description
 
 
 @pytest.mark.slow

@@ -96,12 +96,12 @@ def test_the_fingerprint_follows_content_and_options_but_not_the_folder(write):
 def test_auto_takes_the_data_folder_first(folder, monkeypatch):
     monkeypatch.setenv("ISOGLOSS_DATA", str(folder.parent))
     data = training_data(languages=["ka"])
-    assert (data.description, data.languages, data.is_starter) == ("ISOGLOSS_DATA/parallel", ["kat"], False)
+    assert (data.description, data.languages) == ("ISOGLOSS_DATA/parallel", ["kat"])
 
 
 def test_auto_falls_back_to_the_starter_offline_and_says_so(caplog):
     data = training_data()
-    assert data.is_starter and "model-written" in data.description
+    assert "starter sample" in data.description and "model-written" in data.description
     assert sorted(data.languages) == ["kat", "swh", "tat", "tgl"]
     assert all(len(list(corpus)) >= 250 and not corpus.skipped for corpus in data.corpora)
     assert "OPUS cannot be reached" in caplog.text

@@ -33,5 +33,5 @@ def command(config: dict[str, Any]) -> None:
     result = export(ExportSettings.from_config(config | {"out": job_folder(config["out"])}, overridden_keys()))
     headers, *rows = accuracy_rows(result.accuracies)
     if rows:
-        say(table(headers, rows))
+        say(table(list(map(str, headers)), rows))
     say(f"Wrote {result.path}: {result.size / 1e6:,.0f} MB, from weights of {result.original_size / 1e6:,.0f} MB.")

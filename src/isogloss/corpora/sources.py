@@ -33,7 +33,6 @@ class TrainingData:
     """The corpora for one of `pivots`."""
     passed_over: list[PassedOver]
     """The files and corpora that are left out. `towards` adds those that lack its pivot."""
-    is_starter: bool = False
 
     @cached_property
     def corpora(self) -> list[Corpus]:
@@ -112,8 +111,8 @@ def _own_files(paths: list[str | Path], pivot: str | None, options: ReadOptions)
     return _found(", ".join(names), find_corpora(paths, options), pivot)
 
 
-def _found(description: str, found: FoundCorpora, pivot: str | None, *, is_starter: bool = False) -> TrainingData:
-    return TrainingData(description, [pivot] if pivot else found.pivots, found.towards, found.passed_over, is_starter)
+def _found(description: str, found: FoundCorpora, pivot: str | None) -> TrainingData:
+    return TrainingData(description, [pivot] if pivot else found.pivots, found.towards, found.passed_over)
 
 
 def _wanted_languages(pivot: str, options: ReadOptions) -> list[str]:
@@ -148,4 +147,4 @@ def _starter(pivot: str, languages: list[str]) -> TrainingData:
             f"for {', '.join(missing)}, use data=opus or data.path="
         )
     description = "the starter sample (model-written pairs; for real data, use data=opus or data.path=)"
-    return _found(description, find_corpora(STARTER, ReadOptions(languages)), ENGLISH, is_starter=True)
+    return _found(description, find_corpora(STARTER, ReadOptions(languages)), ENGLISH)

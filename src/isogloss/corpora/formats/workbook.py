@@ -17,7 +17,7 @@ from isogloss.corpora.streams import Stream, check_archive
 from isogloss.errors import UserError, first_line
 
 if TYPE_CHECKING:
-    from openpyxl import Workbook
+    import openpyxl
 
 MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
 
@@ -69,7 +69,7 @@ def _rows(stream: Stream, title: str) -> Iterator[Row]:
 
 
 @contextmanager
-def _workbook(stream: Stream) -> Iterator["Workbook"]:
+def _workbook(stream: Stream) -> Iterator["openpyxl.Workbook"]:
     import openpyxl
 
     try:
