@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from isogloss.errors import UserError, as_switch, first_line
+from isogloss.errors import UserError, first_line
 
 type Command = Callable[[dict[str, Any]], None]
 
@@ -103,9 +103,7 @@ def _launch(name: str, function: Command) -> None:
         with _one_line_errors(), log_to_console():  # an error that reached Hydra would get a second line
             with hydra_errors():
                 plain: Any = OmegaConf.to_container(config, resolve=True)
-            if missing := sorted(OmegaConf.missing_keys(config)):
-                raise UserError(f"{' and '.join(f'{key}=' for key in missing)} must be given; see --help")
-            function(plain | {key: as_switch(key, plain[key]) for key in _switches(name)})
+            function(plain)
 
     with hydra_errors():
         try:
@@ -114,13 +112,3 @@ def _launch(name: str, function: Command) -> None:
             if unknown := re.match(r"Could not override '(.+?)'", str(error)):
                 raise UserError(not_a_setting(unknown[1], known_keys(name))) from error
             raise
-
-
-def _switches(name: str) -> list[str]:
-    """The keys whose default is true or false."""
-    from omegaconf import OmegaConf
-
-    from isogloss.config import CONF
-
-    defaults: Any = OmegaConf.to_container(OmegaConf.load(CONF / f"{name}.yaml"))
-    return [key for key, value in defaults.items() if isinstance(value, bool)]
