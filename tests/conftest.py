@@ -21,6 +21,10 @@ def pytest_collection_finish():
     gc.freeze()  # a run collects garbage thrice, and going over the libraries' objects takes a second each time
 
 
+def pytest_unconfigure():
+    gc.unfreeze()
+
+
 @pytest.fixture(scope="session")
 def closed_address():
     """A port of our own that refuses every connection."""
@@ -99,6 +103,7 @@ def train_arguments(world, monkeypatch, tmp_path):
         f"teacher.name={world.teacher}",
         f"data.path={world.data / 'parallel'}",
         f"out={tmp_path / 'run'}",
+        "held_out_by=hash",  # the made-up pairs are in no articles
         *("logger=csv", "batch_size=16", "trainer.accelerator=cpu", "optimizer.lr=3e-3", "optimizer.embedding_lr=0.1"),
     ]
 

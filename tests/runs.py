@@ -10,11 +10,13 @@ import torch
 
 from isogloss.corpora.corpus import find_corpora
 from isogloss.corpora.hashing import wording_hashes
+from isogloss.training.data.cleaning import Cleaning
 from isogloss.training.data.store import open_store
 
 
 def store_of(path, held_out=0, tests=(), pivot="eng"):
-    return open_store(find_corpora(path).towards(pivot), test_keys=np.unique(wording_hashes(tests)), held_out=held_out)
+    how = Cleaning(held_out, by_article=False, drop_misaligned=False)
+    return open_store(find_corpora(path).towards(pivot), test_keys=np.unique(wording_hashes(tests)), how=how)
 
 
 def store_as_labelled(pairs, pivot, language):
@@ -25,7 +27,7 @@ def store_as_labelled(pairs, pivot, language):
 
     corpus = Labelled(pairs)
     corpus.pivot, corpus.language = pivot, language
-    return open_store([corpus], test_keys=np.zeros(0, np.uint64), held_out=0)
+    return open_store([corpus], test_keys=np.zeros(0, np.uint64), how=Cleaning(0, False, False))
 
 
 def metrics(run):

@@ -7,11 +7,11 @@ from pydantic import PositiveInt
 
 from isogloss.config import CONF, compose, instantiate
 from isogloss.errors import UserError
-from isogloss.settings import AutoSwitch, Settings, Several, Share, Switch, Text, UserPath
+from isogloss.settings import AutoSwitch, Proportion, Settings, Several, Switch, Text, UserPath
 
 
 class Inner(Settings):
-    share: Share = 0.5
+    share: Proportion = 0.5
 
 
 class Example(Settings):

@@ -2,8 +2,10 @@
 
 import ctypes
 import gc
+import mmap
 import os
 import platform
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -77,3 +79,10 @@ def release_memory() -> None:
     gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def page_out(tensor: torch.Tensor) -> None:
+    """Let Linux take back the memory of weights that are mapped from a file. Any part that is used again is reread."""
+    if sys.platform == "linux" and tensor.is_cpu:
+        madv_pageout, start = 21, tensor.data_ptr() - tensor.data_ptr() % mmap.PAGESIZE  # from mman.h
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(tensor.nbytes), madv_pageout)

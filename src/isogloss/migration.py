@@ -31,6 +31,11 @@ _AS_IT_BEGAN = {
     "student.prompt": "",
     "patience": None,
     "cpu_minutes": None,
+    "student.automatic": False,
+    "held_out_by": "hash",
+    "drop_misaligned": False,
+    "residual": False,
+    "gradient_steps": True,
 }
 # Its other Trainer keys had no effect on the weights, and some are now refused or would have one.
 _TRAINER_KEYS = (
@@ -93,7 +98,7 @@ def _convert_store(released: Path, folder: Path) -> None:
     manifest = read_json(released / "manifest.json")
     corpora = [{"name": part.pop("source"), **part} for part in manifest["parts"]]
     counts = {"held_out": manifest["held_out"], "distinct_sources": manifest["distinct_english"]}
-    write_json(folder / "manifest.json", {"pivot": ENGLISH, "corpora": corpora, **counts})
+    write_json(folder / "manifest.json", {"pivot": ENGLISH, "corpora": corpora, "withheld": {}, **counts})
 
 
 def _is_whole_store(released: Path) -> bool:

@@ -40,7 +40,7 @@ type Text = Annotated[str, BeforeValidator(_text)]
 type UserPath = Annotated[Path, BeforeValidator(_path)]
 type Several[T] = Annotated[list[T], BeforeValidator(_several)]
 """One value or a list of them."""
-type Share = Annotated[float, Field(ge=0, le=1)]
+type Proportion = Annotated[float, Field(ge=0, le=1)]
 
 
 class Settings(BaseModel):

@@ -28,4 +28,4 @@ def keys(world, tmp_path, monkeypatch):
     monkeypatch.setenv("ISOGLOSS_DATA", str(world.data))
     models = {"student": world.student, "teacher": world.teacher, "data": world.data / "parallel"}
     recipe = {"batch_size": 16, "optimizer": {"lr": 3e-3, "embedding_lr": 0.1}, "trainer.accelerator": "cpu"}
-    return models | recipe | {"out": tmp_path / "run", "logger": "csv"}
+    return models | recipe | {"out": tmp_path / "run", "logger": "csv", "held_out_by": "hash"}

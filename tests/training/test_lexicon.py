@@ -134,4 +134,4 @@ def test_a_real_vocabulary_grows_and_survives_saving(tmp_path, name):
 def test_a_language_that_the_student_knows_is_left_alone():
     student = isogloss.load("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
     store = runs.store_of(STARTER)
-    assert [code for code in store.languages if lexicon.knows(student, store, code)] == ["kat"]
+    assert [code for code in store.languages if lexicon.matched_share(student, store, code) >= lexicon.KNOWN] == ["kat"]

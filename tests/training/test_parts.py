@@ -100,7 +100,7 @@ def test_draws_are_balanced_even_and_resumable(first, second, window, start):
 @pytest.mark.parametrize(("warmup_steps", "peak"), [(None, 10), (4, 3), (10_000, 10)])
 def test_warm_up_is_capped_by_its_share_of_the_run(warmup_steps, peak):
     optimizer = {"warmup": 0.1, "warmup_steps": warmup_steps}
-    settings = TrainSettings.from_keys(trainer={"max_steps": 100}, batch_size=1, optimizer=optimizer)
+    settings = TrainSettings.from_keys(student="minilm", trainer={"max_steps": 100}, batch_size=1, optimizer=optimizer)
     schedule, rates = Schedule(settings, RunState(), epoch_pairs=1000, on_cpu=True), []
     while not schedule.finished:
         rates.append(schedule.rate_factor())

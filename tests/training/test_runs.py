@@ -15,6 +15,7 @@ import isogloss
 from isogloss.cli.train import main
 from isogloss.corpora.corpus import find_corpora
 from isogloss.training.data import dataset
+from isogloss.training.data.cleaning import Cleaning
 from isogloss.training.data.store import open_store
 from isogloss.training.settings import TrainSettings
 from tests import runs, tiny
@@ -66,9 +67,9 @@ def test_mined_pairs_are_never_validation_pairs(tmp_path):
     paths = [tiny.write_pairs(tmp_path / f"{n}.eng-swh.tsv", english[n : n + 150], "swh") for n in (0, 150)]
     human, mined = find_corpora(paths).towards("eng")
     mined, no_tests = replace(mined, mined=True), np.zeros(0, np.uint64)
-    held = open_store([human, mined], test_keys=no_tests, held_out=99).held_out["swh"].source
+    held = open_store([human, mined], test_keys=no_tests, how=Cleaning(99, True, False)).held_out["swh"].source
     assert len(held) == 15 and set(held) <= set(english[:150])
-    assert not open_store([mined], test_keys=no_tests, held_out=99).held_out
+    assert not open_store([mined], test_keys=no_tests, how=Cleaning(99, True, False)).held_out
 
 
 @slow

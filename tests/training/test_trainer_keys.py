@@ -25,7 +25,7 @@ def course(keys, *, step_seconds=1.0, epoch_pairs=640, on_cpu=True):
     with pytest.MonkeyPatch.context() as patch:
         now, validated = [0.0], []
         patch.setattr(time, "monotonic", lambda: now[0])
-        settings = TrainSettings.from_keys(**keys, started=0.0)
+        settings = TrainSettings.from_keys(**keys, student="minilm", started=0.0)
         schedule = Schedule(settings, RunState(evaluated_step=0), epoch_pairs=epoch_pairs, on_cpu=on_cpu)
         while not schedule.finished:
             now[0] += step_seconds
@@ -113,7 +113,7 @@ def test_the_progress_bar_can_be_turned_off(train, monkeypatch):
         timer, "progress", lambda *a, **options: bars.append(options["show"]) or progress(*a, **options)
     )
     train("trainer.max_steps=1", "trainer.enable_progress_bar=false")
-    assert bars == [False]
+    assert set(bars) == {False}
 
 
 @pytest.mark.slow

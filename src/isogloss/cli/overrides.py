@@ -36,7 +36,14 @@ def _names(value: str, *, sweep: bool) -> str:
 
 
 def _is_list(key: str, value: str) -> bool:
-    if key in ("ckpt", "data.path", "data.dataset", "teacher.name", "vocabulary"):  # one name, or several in brackets
+    if key in (
+        "ckpt",
+        "data.path",
+        "monolingual",
+        "data.dataset",
+        "teacher.name",
+        "vocabulary",
+    ):  # one name, or several in brackets
         return value.startswith("[") and value.endswith("]") and not Path(value).exists()
     return key.endswith(("languages", "benchmarks", "corpora"))
 

@@ -16,7 +16,8 @@ Teach a student encoder new languages, by distilling a teacher on parallel text.
   data.path=     your parallel file or folder, or [a,b] for several; without it, data=auto, opus, hub or starter
   languages=     the languages to learn (default: those in data.path, else kat, swh, tgl and tat)
   pivot=         the side that the teacher reads (default: English if there is any, else the one it reads better)
-  student=       minilm, xlmr, labse, distilmbert or bilstm; student.name= takes any Hugging Face encoder, or a run
+  monolingual=   more text in the new language
+  student=       auto (default), minilm, xlmr, labse, distilmbert or bilstm; student.name= takes any encoder, or a run
   teacher.name=  any sentence-transformers model, or [a,b] to join several (default: one that reads the pivot)
   minutes=       a budget for the whole command (default: three epochs, and at most an hour on a CPU)
   out=           the run folder (default: runs/<time>)
@@ -28,7 +29,7 @@ Also seed=, loss=, pairs=, callbacks=, trainer.* (Lightning's), and -m to sweep.
 """
 _TEXT_KEYS = (
     *("student.name", "student.prompt", "teacher.name", "teacher.prompt", "pivot", "data.path", "data.dataset"),
-    *("pairs", "out", "resume", "logger.project", "logger.entity"),
+    *("pairs", "monolingual", "out", "resume", "logger.project", "logger.entity"),
 )
 
 
@@ -52,6 +53,8 @@ def _train(config: dict[str, Any], *, starts: Iterator[float]) -> None:
     if rows:
         say(f"\nThe best checkpoint is from step {result.best['step']:,} of {summary['steps']:,}:")
         say(table(list(map(str, headers)), rows))
+    for line in summary.get("advice", ()):
+        say(line)
     say(f"The model is in {result.model}, and a report in {result.report}")
     pairs = f"{summary['pairs']:,} pairs" if "pairs" in summary else "pairs"
     say(f"Trained on {summary['data']}: {pairs} in {', '.join(result.provenance.languages)}.")

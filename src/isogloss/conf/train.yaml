@@ -3,7 +3,7 @@ defaults:
   - common/hydra
   - common/reading
   - _self_
-  - student: minilm
+  - student: auto
   - data: auto
   - loss: contrastive
   - logger: wandb
@@ -16,6 +16,7 @@ pivot: auto
 student:
   _target_: isogloss.training.students.pretrained.Pretrained
   prompt: null
+  automatic: false
 teacher:
   # auto takes the first of the candidates that reads the pivot.
   name: auto
@@ -27,6 +28,7 @@ teacher:
 use_splits: true
 test_languages: null
 pairs: null
+monolingual: null
 
 minutes: null
 cpu_minutes: 60
@@ -49,11 +51,15 @@ english_share: 0.25
 source_balance: 0.0
 max_length: 128
 held_out: 300
+held_out_by: article
+drop_misaligned: true
 head: auto
 head_pairs: 1536
 lexicon: auto
 new_tokens: true
 keep_known: auto
+residual: false
+gradient_steps: true
 
 # The student that is made when student.name is null.
 bilstm:

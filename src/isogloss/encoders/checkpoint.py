@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 
+from isogloss.encoders import provenance
 from isogloss.errors import UserError
 from isogloss.files import whole_file
 
@@ -36,10 +37,19 @@ def os_errors(path: Path | str) -> Iterator[None]:
         raise
 
 
-def model_files(model: "SentenceTransformer") -> dict[str, torch.Tensor]:
-    """The bytes of every file in a sentence-transformers model's folder but the weights."""
+def model_files(model: "SentenceTransformer", *, timed: bool = False) -> dict[str, torch.Tensor]:
+    """The bytes of every file in a sentence-transformers model's folder but the weights.
+
+    Getting them writes the model once. Unless that is being `timed`, its largest tensor is left out meanwhile.
+    """
+    largest = max(model.parameters(), key=torch.numel)
+    whole = largest.data
     with tempfile.TemporaryDirectory() as name, os_errors(name):
-        model.save(name, create_model_card=False)
+        largest.data = whole if timed else whole[:1].clone()
+        try:
+            model.save(name, create_model_card=False)
+        finally:
+            largest.data = whole
         return {
             path.relative_to(name).as_posix(): torch.from_numpy(np.fromfile(path, np.uint8))
             for path in Path(name).rglob("*")
@@ -73,7 +83,22 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 def unpack_model(path: Path, folder: Path) -> None:
     """Write the model in the checkpoint at `path` into `folder`, as sentence-transformers would save it."""
     content = read_checkpoint(path)
+    if stored := content.get("residual"):
+        from isogloss.encoders.ngram_residual import ENCODER, Residual
+        from isogloss.encoders.residual import add_module
 
+        _unpack_plain(path, content, folder / ENCODER)
+        if (folder / ENCODER / provenance.FILE).exists():
+            (folder / ENCODER / provenance.FILE).rename(folder / provenance.FILE)
+        with os_errors(folder):
+            Residual.of(**stored).save(folder)
+        add_module(folder)
+    else:
+        _unpack_plain(path, content, folder)
+    share_weights(folder)
+
+
+def _unpack_plain(path: Path, content: dict[str, Any], folder: Path) -> None:
     def inside(name: str) -> Path:
         target = (folder / name).resolve()
         if not target.is_relative_to(folder.resolve()):
@@ -89,7 +114,6 @@ def unpack_model(path: Path, folder: Path) -> None:
         if weights:
             with os_errors(file := inside(str(Path(module["path"], "model.safetensors")))):
                 save_file(_unshared(weights), file, {"format": "pt"})
-    share_weights(folder)
 
 
 def share_weights(folder: Path) -> None:

@@ -16,7 +16,7 @@ _CALL_STATE = re.compile(r'"truncation":.*?(?=,"added_tokens":)')
 _NO_CALL_STATE = '"truncation":null,"padding":null'
 
 
-def weights_fingerprint(model: SentenceTransformer) -> str:
+def weights_fingerprint(model: torch.nn.Module) -> str:
     state = xxhash.xxh3_128()
     for name, tensor in sorted(model.state_dict().items()):
         if ".pooler." not in name:  # unused, and random where the stored model has none

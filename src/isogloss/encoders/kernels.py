@@ -25,9 +25,10 @@ class _OneDnnLinear(torch.autograd.Function):
         return onednn_linear(inputs, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor | None, Tensor]:
         (gradient,), (inputs, weight) = gradients, ctx.saved_tensors
-        return onednn_linear(gradient, weight.T), onednn_linear(gradient.T, inputs.T), gradient.sum(0)
+        of_weight = onednn_linear(gradient.T, inputs.T) if ctx.needs_input_grad[1] else None
+        return onednn_linear(gradient, weight.T), of_weight, gradient.sum(0)
 
 
 class Linear:

@@ -1,5 +1,6 @@
 """Opening a model from a checkpoint, a run, a folder or the Hub."""
 
+import json
 import logging
 import os
 import tempfile
@@ -8,11 +9,14 @@ from pathlib import Path
 import torch
 import transformers
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.util import load_dir_path, load_file_path
 
 from isogloss.encoders.checkpoint import unpack_model
 from isogloss.encoders.encoder import Encoder
 from isogloss.encoders.locate import check_model, is_onnx, locate
+from isogloss.encoders.ngram_residual import ENCODER, Residual
 from isogloss.encoders.onnx import OnnxEncoder
+from isogloss.encoders.residual import MODULE, joined, split_residual, with_residual
 from isogloss.encoders.settings import EncoderSettings
 from isogloss.errors import UnreachableError, UserError, first_line, suggestion
 from isogloss.hardware import pick_device
@@ -38,13 +42,14 @@ def load(
     settings, found = EncoderSettings.checked(keys), locate(ckpt)
     source, where = (Path(found).parent, "cpu") if is_onnx(found) else (ckpt, device)
     model = load_model(source, device=pick_device(where), trust_remote_code=settings.trust_remote_code, prompt=prompt)
+    model, residual = split_residual(model)
     if prompt is None and prompt_name is not None:
         if prompt_name not in model.prompts:
             raise UserError(f"{ckpt} has no prompt_name={prompt_name}; {suggestion(prompt_name, model.prompts)}")
         model.default_prompt_name = prompt_name if model.prompts[prompt_name] else None
     if is_onnx(found):
-        return OnnxEncoder(model, Path(found))
-    return Encoder(model, name=os.fspath(ckpt), precision=precision)
+        return with_residual(OnnxEncoder(model, Path(found)), residual)
+    return with_residual(Encoder(model, name=os.fspath(ckpt), precision=precision), residual)
 
 
 def load_model(
@@ -83,6 +88,7 @@ def load_model(
 def set_prompt(model: SentenceTransformer, prompt: str | None) -> None:
     """None leaves the model's own."""
     if prompt is not None:
+        model = split_residual(model)[0]
         model.prompts |= {"default": prompt} if prompt else {}
         model.default_prompt_name = "default" if prompt else None
 
@@ -92,13 +98,25 @@ def _open(name: str, device: torch.device, trust_remote_code: bool) -> SentenceT
     for logger in _LOGGERS:
         logging.getLogger(logger).addFilter(_is_news)
     try:
-        model = SentenceTransformer(
-            name, device=str(device), trust_remote_code=trust_remote_code, model_kwargs={"dtype": torch.float32}
+        folder = _residual_folder(name)
+        plain = SentenceTransformer(
+            str(folder / ENCODER) if folder else name,
+            device=str(device),
+            trust_remote_code=trust_remote_code,
+            model_kwargs={"dtype": torch.float32},
         )
+        model = joined(plain, Residual.load(folder) if folder else None)
     finally:
         for logger in _LOGGERS:
             logging.getLogger(logger).removeFilter(_is_news)
     return model.eval()
+
+
+def _residual_folder(name: str) -> Path | None:
+    """The folder of a model with an n-gram residual, which our own code opens in place of the copy beside it."""
+    modules = load_file_path(name, "modules.json") if "/" in name or Path(name).is_dir() else None
+    is_ours = modules and [module["type"] for module in json.loads(Path(modules).read_bytes())] == [MODULE]
+    return Path(load_dir_path(name, "")) if is_ours else None
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -29,6 +29,8 @@ class Provenance(BaseModel):
     lexicon: list[str] | None = None
     """Those of them that it was given a lexicon for, if that was recorded."""
     data: str
+    corpora: list[str] | None = None
+    """Those that it and the runs before it were trained on, each as language/name."""
     licences: dict[str, str] = {}
     """By the name of each corpus that states one."""
 

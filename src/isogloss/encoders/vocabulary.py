@@ -13,8 +13,10 @@ from torch import Tensor, nn
 from isogloss.encoders.network import Network
 from isogloss.encoders.tokens import offsets_of
 from isogloss.encoders.transformer import TransformerNetwork
+from isogloss.hardware import page_out
 
 WORD_START = "▁"  # as SentencePiece marks it
+_ROWS_AT_ONCE, _HUGE_BYTES = 65_536, 1 << 30
 
 
 class Vocabulary:
@@ -76,7 +78,19 @@ class Vocabulary:
             self.backend.model = models.WordPiece(numbers, **{k: model[k] for k in model.keys() - {"type", "vocab"}})
         self.numbers = self.network.tokenizer.get_vocab()
         old = table[: len(model["vocab"]) + len(past)]
-        set_table(self.network, torch.cat([old, nn.functional.embedding_bag(ids, table, starts)]))
+        set_table(self.network, copied(old, nn.functional.embedding_bag(ids, table, starts)))
+
+
+def copied(table: Tensor, more: Tensor | None = None) -> Tensor:
+    """`table` and then `more` rows. A huge table leaves memory as it is copied, to make room for its copy."""
+    rows = table.new_empty(len(table) + (0 if more is None else len(more)), table.shape[1])
+    for new, old in zip(rows[: len(table)].split(_ROWS_AT_ONCE), table.split(_ROWS_AT_ONCE), strict=True):
+        new.copy_(old)
+        if table.nbytes > _HUGE_BYTES:
+            page_out(old)
+    if more is not None:
+        rows[len(table) :] = more
+    return rows
 
 
 def set_table(network: Network, rows: Tensor) -> None:

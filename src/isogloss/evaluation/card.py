@@ -12,7 +12,7 @@ _USAGE = """\
 ```python
 from sentence_transformers import SentenceTransformer
 
-vectors = SentenceTransformer("path/to/this/folder").encode(["A sentence."])
+vectors = SentenceTransformer("path/to/this/folder"{options}).encode(["A sentence."])
 ```"""
 
 
@@ -41,7 +41,8 @@ def write_card(
         *most, last = map(language_name, languages)
         title += f" for {', '.join(most)} and {last}" if most else f" for {last}"
         origin, licences = _origin(provenance.without_paths()), _licences(provenance)
-    parts = [f"---\n{yaml.safe_dump(header)}---", title, origin, _USAGE, about, _scores(scores), licences]
+    usage = _USAGE.format(options=", trust_remote_code=True" * any(folder.glob("*.py")))
+    parts = [f"---\n{yaml.safe_dump(header)}---", title, origin, usage, about, _scores(scores), licences]
     (folder / "README.md").write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
 
 

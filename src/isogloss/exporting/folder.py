@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import batched, chain
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from isogloss.encoders import onnx
 from isogloss.encoders.checkpoint import share_weights
 from isogloss.encoders.encoder import Encoder
 from isogloss.encoders.loading import load_model
+from isogloss.encoders.ngram_residual import ENCODER
+from isogloss.encoders.residual import ResidualEncoder, add_module, split_residual
 from isogloss.encoders.transformer import TransformerNetwork
 from isogloss.encoders.vocabulary import Vocabulary
 from isogloss.errors import UserError
@@ -29,6 +32,8 @@ def choose_tokens(encoder: Encoder, sentences: Iterable[str]) -> KeptTokens:
     if encoder.network is None:
         fault = "is not a text transformer with pooling, or a BiLSTM"
         raise UserError(f"ckpt={encoder.name} {fault}; leave vocabulary= out")
+    if isinstance(encoder, ResidualEncoder):
+        sentences = chain.from_iterable(encoder.respelled(list(chunk)) for chunk in batched(sentences, 16_384))
     vocabulary = Vocabulary(encoder.network)
     return KeptTokens(vocabulary, tokens_to_keep(vocabulary, sentences), len(encoder.network.table.weight))
 
@@ -38,10 +43,13 @@ def write_model(encoder: Encoder, folder: Path, *, kept: KeptTokens | None, half
     if kept:
         trim_table(kept.vocabulary.network, kept.ids)
     encoder.model.save(str(folder), create_model_card=False)
+    if isinstance(encoder, ResidualEncoder):
+        add_module(folder)
+    plain = folder / ENCODER if isinstance(encoder, ResidualEncoder) else folder
     if kept:
-        trim_tokenizer(kept.vocabulary, kept.ids, folder)
+        trim_tokenizer(kept.vocabulary, kept.ids, plain)
     if half:
-        _store_as_float16(folder)
+        _store_as_float16(plain)
     share_weights(folder)
 
 
@@ -55,7 +63,7 @@ def add_onnx(folder: Path, *, trust_remote_code: bool) -> Path:
     from isogloss.exporting.onnx import write_onnx
 
     model = load_model(folder, device=torch.device("cpu"), trust_remote_code=trust_remote_code)
-    write_onnx(TransformerNetwork(model), folder / onnx.FILE)
+    write_onnx(TransformerNetwork(split_residual(model)[0]), folder / onnx.FILE)
     return folder / onnx.FILE
 
 

@@ -197,9 +197,12 @@ def _teacher(
     settings: EvaluateSettings, origin: Provenance | None, student: "Encoder", not_run: dict[str, str]
 ) -> "Encoder | None":
     """The one that was named, else the student's own if that can be had."""
+    from isogloss.encoders.residual import ResidualEncoder
+
     name, prompt = settings.teacher.name, settings.teacher.prompt
     if not name:
-        if not origin or len(origin.teachers) != 1:  # a student of several has no one teacher's space
+        # A student of several has no one teacher's space, and one with a residual has a space of its own.
+        if not origin or len(origin.teachers) != 1 or isinstance(student, ResidualEncoder):
             return None
         name, prompt = origin.teachers[0], origin.teacher_prompt if prompt is None else prompt
     try:

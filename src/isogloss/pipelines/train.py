@@ -10,6 +10,7 @@ from isogloss.distributed import is_first_process
 from isogloss.encoders.locate import check_model, locate
 from isogloss.encoders.provenance import Provenance, read_provenance
 from isogloss.files import read_json
+from isogloss.training.auto import choose_start, unless_models_are_named
 from isogloss.training.checkpoint import Checkpoint
 from isogloss.training.continuing import continue_from_earlier_run
 from isogloss.training.data.dataset import Dataset, find_data, prepare_dataset
@@ -53,7 +54,7 @@ def train(settings: TrainSettings | None = None, /, **keys: Any) -> TrainResult 
     SIGTERM during the steps saves the run and raises SystemExit.
     """
     settings = _with_absolute_paths(TrainSettings.of(settings, keys))
-    start = resume(settings, settings.resume) if settings.resume else Start(continue_from_earlier_run(settings))
+    start = resume(settings, settings.resume) if settings.resume else Start(_settled(settings))
     settings, checkpoint, run = start.settings, start.checkpoint, RunFolder(Path(start.settings.out))
     if start.in_place and run.summary.exists():
         logger.info(f"{run.path} has finished already.")
@@ -62,7 +63,7 @@ def train(settings: TrainSettings | None = None, /, **keys: Any) -> TrainResult 
     with run.claim(settings.stored(), resuming=start.in_place) if is_first_process() else nullcontext():
         for key, name in _models(settings):
             locate(name, key=key)
-        data = find_data(settings)
+        data = find_data(settings, checkpoint)
         if not checkpoint:
             settings = choose_pivot_and_teacher(settings, data)
         for key, name in _models(settings):
@@ -75,6 +76,7 @@ def _train(
     settings: TrainSettings, dataset: Dataset, run: RunFolder, checkpoint: Checkpoint | None
 ) -> TrainResult | None:
     """The stages that need torch, which takes seconds to import."""
+    from isogloss.hardware import release_memory
     from isogloss.training import results
     from isogloss.training.data.summary import log_summary
     from isogloss.training.fit import fit
@@ -87,22 +89,31 @@ def _train(
     trainer, loss = make_trainer(settings, run.path), build_loss(settings)
     store, device = dataset.store, trainer.strategy.root_device
 
-    teacher = load_teacher(settings, store, device)
-    network = build_student(settings, store, device, checkpoint)
-    log_summary(dataset, network)
+    untrained = build_student(settings, store, device, checkpoint)
+    teacher = load_teacher(settings, store, device, None if checkpoint else untrained)
+    assert untrained.network
+    log_summary(dataset, untrained.network)
     if teacher:
         check_columns(store, teacher.encoders[-1])
-    student = initialize(network, teacher, store, settings, checkpoint)
-    del network  # the lexicon works on a copy
+    student = initialize(untrained, teacher, dataset, settings, checkpoint)
+    del untrained  # the lexicon works on a copy
 
     fitted = fit(trainer, student, teacher, loss, dataset, settings=settings, run=run, checkpoint=checkpoint)
     if not trainer.is_global_zero:
         return None
+    del student, teacher, trainer
+    release_memory()
 
-    results.write_model(run, fitted)
+    fitted = results.keep_start_if_better(run, fitted, dataset)
+    results.write_model(run, fitted, dataset)
     results.write_run_report(run, fitted, dataset)
     results.write_summary(run, fitted, dataset)
     return TrainResult.read(run)
+
+
+def _settled(settings: TrainSettings) -> TrainSettings:
+    """A new run's recipe, and the model that it starts from."""
+    return choose_start(continue_from_earlier_run(unless_models_are_named(settings)))
 
 
 def _models(settings: TrainSettings) -> list[tuple[str, str]]:
@@ -120,6 +131,6 @@ def _with_absolute_paths(settings: TrainSettings) -> TrainSettings:
         return str(Path(name).expanduser().absolute()) if name and is_here else name
 
     paths = {"student.name": settings.student.name, "teacher.name": settings.teacher.name}
-    paths |= {"data.path": settings.data.path, "pairs": settings.pairs}
+    paths |= {"data.path": settings.data.path, "pairs": settings.pairs, "monolingual": settings.monolingual}
     out = str(Path(settings.out).expanduser())
     return settings.updated({key: absolute(name) for key, name in paths.items()} | {"out": out})

@@ -17,14 +17,14 @@ from isogloss.training.settings import TrainSettings
 
 _RECIPE = (
     *("optimizer.", "decoder.", "batch_size", "like_lengths", "english_share", "max_length"),
-    *("head_pairs", "lexicon", "new_tokens", "keep_known"),
+    *("head_pairs", "lexicon", "new_tokens", "keep_known", "residual", "gradient_steps"),
 )
 
 
 def earlier_run(settings: TrainSettings) -> Provenance | None:
     """Of the student, if isogloss trained it."""
     name = settings.student.name
-    return read_provenance(name) if name and locate(name, key="student.name") else None
+    return read_provenance(name) if name and name != "auto" and locate(name, key="student.name") else None
 
 
 def continue_from_earlier_run(settings: TrainSettings) -> TrainSettings:
@@ -38,6 +38,8 @@ def continue_from_earlier_run(settings: TrainSettings) -> TrainSettings:
     if not {"student", "experiment"} & settings.given:
         config = flatten(_config_of(Path(locate(settings.student.name or "")), earlier))
         values |= {key: value for key, value in config.items() if key.startswith(_RECIPE)}
+        if config.get("residual"):
+            values["head"] = config["head"]
         if config.get("loss._target_") == flatten(settings.stored()).get("loss._target_"):
             values |= {
                 key: config[key] for key in flatten(compose("train")) if key.startswith("loss.") and key in config
@@ -53,6 +55,8 @@ def _config_of(model: Path, earlier: Provenance) -> dict[str, Any]:
         return migration.config(Checkpoint.open(model).config, compose("train"))
     if (run := RunFolder(model.parent)).model == model and run.config.is_file():
         return migration.config(run.read_config(), compose("train"))
+    if (model / "ngram_residual.json").exists():
+        return compose("train", {"student": "auto"})
     for preset in sorted((CONF / "student").glob("*.yaml")):
         name = yaml.safe_load(preset.read_bytes())["student"].get("name")
         if earlier.student == (name or "a new BiLSTM"):

@@ -23,6 +23,7 @@ from isogloss.training.callbacks.stopping import Stopping
 from isogloss.training.callbacks.timer import Timer
 from isogloss.training.callbacks.validation import Validation
 from isogloss.training.checkpoint import Checkpoint
+from isogloss.training.continuing import earlier_run
 from isogloss.training.data.datamodule import PairDataModule
 from isogloss.training.data.dataset import Dataset
 from isogloss.training.initialization.student import InitializedStudent
@@ -49,6 +50,8 @@ class Fitted:
     schedule: Schedule
     provenance: Provenance
     analysis: ErrorAnalysis | None  # of the best step, unless that came before the run was resumed
+    candidates: dict[str, int]  # by language, that a validation pair was found among, if it had distractors
+    is_start: bool = False  # whether the model is the one that the run began with
 
 
 def fit(
@@ -68,7 +71,7 @@ def fit(
     schedule = Schedule(settings, state, epoch_pairs=store.size, on_cpu=device.type == "cpu")
     dtype = pick_dtype(settings.trainer.encoder_precision, device)
     objective: Objective[Any] = (
-        Distillation(teacher, loss, device, dtype)
+        Distillation(teacher, loss, device, dtype, centred=settings.residual)
         if teacher
         else Translation(student.network, store, student.tokens, settings, dtype)
     )
@@ -79,7 +82,10 @@ def fit(
     if checkpoint:
         _restore(checkpoint, trainer, module, teacher, run)
 
-    origin, validation = _provenance(settings, dataset, student), Validation(dataset.benchmarks, schedule)
+    origin, validation = (
+        _provenance(settings, dataset, student),
+        Validation(dataset.benchmarks, schedule, student.before),
+    )
     callbacks = [Timer(schedule, teacher), validation, *trainer.callbacks, Stopping(schedule)]  # type: ignore[attr-defined]
     if trainer.is_global_zero:
         run.write_config(settings.stored())  # with all that was auto settled, and what a resumed run changed
@@ -88,7 +94,7 @@ def fit(
     trainer.callbacks = callbacks  # type: ignore[attr-defined]
     tune_ddp(trainer, all_weights_used=student.network.packs)
     with _loggers(trainer, run, schedule, dataset):
-        _loop(trainer, module, data)
+        _loop(trainer, module, data, takes_steps=student.takes_steps)
         if isinstance(callbacks[-1], Checkpoints):
             callbacks[-1].save(trainer)  # after a signal, or into a new folder with no step left to take
         _log_misses(trainer, dataset, validation.analysis)
@@ -100,22 +106,37 @@ def fit(
     if schedule.budget and state.step == 1:
         minutes = f"{schedule.budget / 60:g}"
         logger.warning(f"minutes={minutes} left time for one step only, after loading and validating; give more")
-    return Fitted(schedule, origin, validation.analysis)
+    candidates = (
+        {code: len(trial.sources) for code, trial in student.residual.trials.items()} if student.residual else {}
+    )
+    return Fitted(schedule, origin, validation.analysis, candidates)
 
 
-def _loop(trainer: pl.Trainer, module: StudentModule, data: PairDataModule) -> None:
+def _loop(trainer: pl.Trainer, module: StudentModule, data: PairDataModule, *, takes_steps: bool) -> None:
     schedule = module.schedule
+
+    def validate() -> None:
+        trainer.limit_val_batches = 1
+        trainer.validate(module, datamodule=data, verbose=False)
 
     def validate_if_due() -> None:
         if schedule.validation_due():
-            trainer.limit_val_batches = 1
-            trainer.validate(module, datamodule=data, verbose=False)
+            validate()
 
     validate_if_due()  # before the first step, or one that a signal put off
+    if schedule.settings.residual:
+        if module.is_untrained:  # the lexicon and the residual already make a model, which the steps have to beat
+            module.forget_untrained()
+            validate()
+        has_time = trainer.strategy.broadcast(bool(schedule.state.step) or schedule.has_time_for_steps())
+        if takes_steps and not has_time:
+            logger.info("No time is left for gradient steps; minutes= gives more.")
+        if not (takes_steps and has_time):
+            schedule.finish()
     if not schedule.finished:
         trainer.fit(module, datamodule=data)
     if not schedule.stop_signal:
-        if not schedule.state.step:
+        if not (schedule.state.step or schedule.state.best):
             raise UserError("a callback stopped the run before its first step, so there is no model; leave it out")
         schedule.finish()  # a callback may have ended the run from any hook
         validate_if_due()
@@ -149,6 +170,7 @@ def _restore(
 
 
 def _provenance(settings: TrainSettings, dataset: Dataset, student: InitializedStudent) -> Provenance:
+    earlier = earlier_run(settings)
     return Provenance(
         student=settings.student.label,
         teacher=settings.teacher.name,
@@ -157,6 +179,7 @@ def _provenance(settings: TrainSettings, dataset: Dataset, student: InitializedS
         languages=dataset.store.languages,
         lexicon=student.lexicon,
         data=dataset.description,
+        corpora=sorted({*dataset.corpus_names, *((earlier and earlier.corpora) or ())}),
         licences=dataset.licences,
     )
 
@@ -177,9 +200,13 @@ def _constants(
 def _model_files(module: StudentModule, origin: Provenance) -> dict[str, torch.Tensor]:
     """The model's small files. Getting them writes the weights once, which tells how long saving takes."""
     began, state = time.monotonic(), module.schedule.state
-    files = model_files(module.student.model)
+    files = model_files(module.student.model, timed=not module.settings.residual)  # that saves before any step
     state.saving_seconds = state.saving_seconds or 2 * (time.monotonic() - began)
-    return files | {provenance.FILE: torch.frombuffer(bytearray(origin.to_json().encode()), dtype=torch.uint8)}
+    return files | provenance_file(origin)
+
+
+def provenance_file(origin: Provenance) -> dict[str, torch.Tensor]:
+    return {provenance.FILE: torch.frombuffer(bytearray(origin.to_json().encode()), dtype=torch.uint8)}
 
 
 @contextmanager

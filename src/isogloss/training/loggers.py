@@ -39,7 +39,7 @@ class CsvLogger(Logger):
     def __init__(self, path: Path, scores: Sequence[str], schedule: Schedule) -> None:
         super().__init__()
         self.path, self.schedule, self.columns, state = path, schedule, [*_COLUMNS, *scores], schedule.state
-        rows = self._rows() if state.step and path.exists() else []
+        rows = self._rows() if state.evaluated_step is not None and path.exists() else []
         self._rewrite(
             [row for row in rows if int(row["step"]) <= (state.step if row["loss"] else state.evaluated_step or 0)]
         )
@@ -126,7 +126,7 @@ def _start_wandb(folder: Path, schedule: Schedule) -> Any:
             entity=settings.logger.entity,
             name=folder.name,
             config=settings.stored(),
-            settings=wandb.Settings(silent=True, console="off"),
+            settings=wandb.Settings(silent=True, console="off", save_code=False),
         )
     except wandb.errors.Error as error:
         raise UserError(f"W&B did not start ({first_line(error)}); set WANDB_MODE=offline, or logger=csv") from error

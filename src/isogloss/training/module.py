@@ -11,6 +11,7 @@ from pytorch_lightning.strategies import ParallelStrategy
 from torch import Tensor, nn
 
 from isogloss.encoders.encoder import Encoder
+from isogloss.encoders.residual import stored_residual
 from isogloss.hardware import release_memory
 from isogloss.torch_private import lerp_all_
 from isogloss.training.data.datamodule import Step
@@ -19,6 +20,8 @@ from isogloss.training.objectives.base import Objective
 from isogloss.training.optimizers import RowOptimizer, adamw
 from isogloss.training.schedule import Schedule
 
+_RESTORED = ("objective", "optimizer", "row_optimizer")
+
 
 class StudentModule(pl.LightningModule):
     def __init__(self, student: InitializedStudent, objective: Objective, schedule: Schedule) -> None:
@@ -26,7 +29,7 @@ class StudentModule(pl.LightningModule):
         self.automatic_optimization = False
         self.student, self.objective = student.network, objective
         self.schedule, self.settings = schedule, schedule.settings
-        self._untrained = student.take_untrained()
+        self._untrained, self.residual = student.take_untrained(), student.residual
         self._losses: list[Tensor] = []  # since they were last logged; reading each would stall a GPU
         rates, table = self.settings.optimizer, self.student.table.weight
         self.row_optimizer = RowOptimizer(len(table), settling=rates.embedding_settling)
@@ -39,6 +42,10 @@ class StudentModule(pl.LightningModule):
                 part.requires_grad_(False)
             if isinstance(part, nn.Dropout):
                 part.p = 0.0
+        if self.settings.residual and not rates.lr:
+            # One small weight keeps its gradient, as an optimiser, DDP and the check for NaN each need one.
+            for weight in [weight for weight in self.student.parameters() if weight.requires_grad][:-1]:
+                weight.requires_grad_(False)
         self.to(table.device).train()  # pretrained models load in eval mode, and Lightning leaves modes as they are
 
         dense = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
@@ -73,16 +80,15 @@ class StudentModule(pl.LightningModule):
             group["lr"] = peak * factor
         self.optimizers().step()  # type: ignore[union-attr]
         optimizer.zero_grad()
-        self.row_optimizer.step(
-            self.student.table.weight, step.vocabulary, rows.grad, settings.optimizer.embedding_lr * factor
-        )
+        embedding_lr = settings.optimizer.embedding_lr * factor
+        self.row_optimizer.step(self.student.table.weight, step.vocabulary, rows.grad, embedding_lr)
         if self._anchors:
             with torch.no_grad():
                 lerp_all_(self._anchored, self._anchors, settings.optimizer.anchor * factor)
 
         mean = torch.stack(self._losses).mean() * len(step.micro_batches)
         self.log("loss", mean, sync_dist=True, batch_size=settings.batch_size)
-        self.log("lr", torch.tensor(optimizer.param_groups[0]["lr"]), batch_size=settings.batch_size)
+        self.log("lr", torch.tensor(optimizer.param_groups[0]["lr"] or embedding_lr), batch_size=settings.batch_size)
         if self.global_step % settings.trainer.log_every_n_steps == 0:
             self._losses.clear()
         return mean
@@ -98,21 +104,30 @@ class StudentModule(pl.LightningModule):
         return self.optimizer
 
     def on_train_start(self) -> None:
+        self.forget_untrained()
+
+    def forget_untrained(self) -> None:
         self._untrained = None
         release_memory()
 
+    @property
+    def is_untrained(self) -> bool:
+        """Whether `encoder` still gives the student as it came."""
+        return self._untrained is not None
+
     def encoder(self) -> Encoder:
         """The student as it is now, or before the first step as it came."""
-        label, precision = self.settings.student.label, self.settings.trainer.encoder_precision
+        label, precision = self.settings.student.label, self.settings.encoding_precision
         return self._untrained or Encoder(self.student.model, name=label, precision=precision)
 
     def training_state(self) -> dict[str, Any]:
         """What a checkpoint needs, beside the student's weights, for the run to go on."""
-        return {name: getattr(self, name).state_dict() for name in ("objective", "optimizer", "row_optimizer")}
+        state = {name: getattr(self, name).state_dict() for name in _RESTORED}
+        return state | ({"residual": stored_residual(self.residual.residual())} if self.residual else {})
 
     def restore(self, saved: Mapping[str, Any]) -> None:
         self.student.model.load_state_dict(saved["state_dict"])
-        for name in self.training_state():
+        for name in _RESTORED:
             getattr(self, name).load_state_dict(saved[name])
 
     def release(self) -> None:
@@ -120,5 +135,5 @@ class StudentModule(pl.LightningModule):
         self.to("meta")
         self.optimizer.state.clear()
         self._anchors.clear()
-        self._untrained = None
+        self._untrained = self.residual = None
         release_memory()

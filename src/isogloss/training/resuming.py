@@ -12,7 +12,7 @@ from isogloss.training.run_folder import RunFolder
 from isogloss.training.settings import TrainSettings, plain, typed
 
 # Where and on what the run goes on may change. What it computes may not.
-_FREE = ["logger", "callbacks", "data", "formats", "pairs", "student.name", "teacher.name"]
+_FREE = ["logger", "callbacks", "data", "formats", "pairs", "monolingual", "student.name", "teacher.name"]
 _FREE += ["checkpoint_minutes", "trust_remote_code"]
 _FREE += [f"trainer.{key}" for key in ("accelerator", "devices", "num_nodes", "strategy", "precision", "profiler")]
 _FREE += [f"trainer.{key}" for key in ("accumulate_grad_batches", "log_every_n_steps", "enable_progress_bar")]

@@ -17,6 +17,7 @@ _DEFAULT_INTERVAL = 500  # the most steps between validations, in a run that was
 _MARKS = 3  # validations along the way in a timed run, if they fit into _MARKS_SHARE of it
 _MARKS_SHARE = 0.125
 _CLOSING_SECONDS = 4  # closing the loggers and leaving Python
+_SLACK, _RESIDUAL_SLACK = 0.1, 0.6  # of a pause, in case the last takes longer. The residual's last steps gain little.
 WARM_STEPS = 5
 
 
@@ -151,19 +152,25 @@ class Schedule:
         past_mark = int(state.progress * gaps) > int(state.evaluated_progress * gaps + 0.25)
         return state.step > state.evaluated_step and (self.finished or self._past_interval() or past_mark)
 
+    def has_time_for_steps(self) -> bool:
+        return not self.budget or self._time_for_steps(self.budget) > self._pause()
+
     def _past_interval(self) -> bool:
         validated_pairs = (self.state.evaluated_step or 0) * self.settings.batch_size
         return self.pairs_seen // self._interval > validated_pairs // self._interval
 
     def _marks(self) -> int:
-        return min(_MARKS, int(_MARKS_SHARE * self.budget / max(self._pause(), 1e-3))) if self.budget else 0
+        if not self.budget or self.settings.residual:  # a frozen body has no peak to catch on the way
+            return 0
+        return min(_MARKS, int(_MARKS_SHARE * self.budget / max(self._pause(), 1e-3)))
 
     def _pause(self) -> float:
         return self.state.evaluation_seconds + self.state.saving_seconds
 
     def _closing(self) -> float:
         """The last validation is followed by writing the model, which takes about as long as a checkpoint."""
-        return 1.1 * self._pause() + self.state.saving_seconds + _CLOSING_SECONDS
+        slack = _RESIDUAL_SLACK if self.settings.residual else _SLACK
+        return (1 + slack) * self._pause() + self.state.saving_seconds + _CLOSING_SECONDS
 
     def _time_for_steps(self, budget: float) -> float:
         marks = self._marks()

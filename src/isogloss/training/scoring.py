@@ -9,10 +9,12 @@ from isogloss.evaluation.analysis import ErrorAnalysis
 from isogloss.evaluation.retrieval import DIRECTIONS, direction_names, score_sets
 from isogloss.nested import flatten
 from isogloss.tables import table
+from isogloss.training.assessment import trial_scores
 from isogloss.training.schedule import Scores
 
 if TYPE_CHECKING:
     from isogloss.encoders.encoder import Encoder
+    from isogloss.training.residual.fitting import ResidualFit
 
 HELD_OUT = "held_out"
 MONITOR = f"{HELD_OUT}/mean"
@@ -42,6 +44,29 @@ def score(encoder: "Encoder", benchmarks: Benchmarks) -> tuple[Scores, ErrorAnal
     }
     scores = flatten(results, "/")
     return {name: rounded(scores[name]) for name in metric_names(benchmarks)}, analysis
+
+
+def score_among_distractors(
+    encoder: "Encoder", benchmarks: Benchmarks, residual: "ResidualFit", *, is_untrained: bool
+) -> tuple[Scores, ErrorAnalysis]:
+    """`score`, for a student with an n-gram residual. Unless it `is_untrained`, that is weighed and added first."""
+    from isogloss.encoders.residual import with_residual
+
+    tests = {name: sets for name, sets in benchmarks.items() if name != HELD_OUT}
+    if is_untrained:
+        held_out = {code: trial_scores(encoder, trial) for code, trial in residual.trials.items()}
+        scores, analysis = score(encoder, tests)
+    else:
+        held_out = residual.tune(encoder)
+        # With no test set, the report shows the validation pairs' misses.
+        scores, analysis = score(with_residual(encoder, residual.residual(validated=not tests)), tests or benchmarks)
+    if held_out:
+        held_out_mean = sum(own["accuracy"] for own in held_out.values()) / len(held_out)
+        ours = flatten({HELD_OUT: held_out | {"mean": held_out_mean}}, "/")
+        scores = {name: rounded(value) for name, value in ours.items()} | {
+            k: v for k, v in scores.items() if k not in ours
+        }
+    return scores, analysis
 
 
 def scores_table(benchmarks: Benchmarks, scores: Scores) -> str:

@@ -12,7 +12,7 @@ from isogloss.config import CONF, compose, instantiate, targets_in
 from isogloss.corpora.options import Languages, ReadKeys, as_list, as_typed
 from isogloss.errors import UserError
 from isogloss.nested import merged
-from isogloss.settings import AutoSwitch, JobSettings, Settings, Several, Share, Switch, Text, not_a_setting
+from isogloss.settings import AutoSwitch, JobSettings, Proportion, Settings, Several, Switch, Text, not_a_setting
 from isogloss.training.trainer_settings import TrainerSettings
 
 PRETRAINED = "isogloss.training.students.pretrained.Pretrained"
@@ -33,6 +33,7 @@ class StudentSettings(Settings):
     target: str = Field(alias="_target_")
     name: Text | None = None
     prompt: str | None = None
+    automatic: Switch = False
 
     @model_validator(mode="after")
     def _no_stray_keys(self) -> Self:
@@ -89,12 +90,12 @@ class LossSettings(Settings):
 
 
 class OptimizerSettings(Settings):
-    lr: Share
-    layer_decay: Share
-    embedding_lr: Share
-    embedding_settling: Share
-    anchor: Share
-    weight_decay: Share
+    lr: Proportion
+    layer_decay: Proportion
+    embedding_lr: Proportion
+    embedding_settling: Proportion
+    anchor: Proportion
+    weight_decay: Proportion
     warmup: float = Field(ge=0, le=0.99)
     warmup_steps: Annotated[int, Field(ge=1)] | None
 
@@ -111,7 +112,7 @@ class DecoderSettings(Settings):
     language_embedding: Width
     hidden: int = Field(ge=1, le=8192)
     dropout: float = Field(ge=0, le=0.9)
-    into_english: Share
+    into_english: Proportion
 
 
 class LoggerSettings(Settings):
@@ -142,6 +143,7 @@ class TrainSettings(JobSettings, ReadKeys):
     use_splits: Switch
     test_languages: Languages
     pairs: Text | None
+    monolingual: Text | list[Text] | None
 
     minutes: Annotated[float, Field(ge=0.001)] | None
     cpu_minutes: Annotated[float, Field(ge=0.001)] | None
@@ -154,15 +156,19 @@ class TrainSettings(JobSettings, ReadKeys):
 
     batch_size: int = Field(ge=1, le=65_536)
     like_lengths: Switch
-    english_share: Share
-    source_balance: Share
+    english_share: Proportion
+    source_balance: Proportion
     max_length: int = Field(ge=4)
     held_out: int = Field(ge=0, le=100_000)
+    held_out_by: Literal["article", "hash"]
+    drop_misaligned: Switch
     head: AutoSwitch
     head_pairs: int = Field(ge=0, le=65_536)
     lexicon: AutoSwitch
     new_tokens: Switch
     keep_known: AutoSwitch
+    residual: Switch
+    gradient_steps: AutoSwitch
 
     loss: Annotated[
         Annotated[LossSettings, Tag("<ours>")] | Annotated[Component, Tag("<theirs>")], Discriminator(_whose_loss)
@@ -231,6 +237,12 @@ class TrainSettings(JobSettings, ReadKeys):
     def budget_seconds(self) -> float | None:
         limits = self.minutes and 60 * self.minutes, self.trainer.max_seconds
         return min(filter(None, limits), default=None)
+
+    @property
+    def encoding_precision(self) -> str:
+        """Of the teacher and of validation. The residual's recipe is mostly encoding, and takes int8 where it can."""
+        precision = self.trainer.encoder_precision
+        return "auto" if self.residual and precision == "float" else precision
 
     @property
     def has_limit(self) -> bool:

@@ -17,6 +17,9 @@ head_pairs: 0
 lexicon: false
 new_tokens: false
 keep_known: false
+residual: false
+gradient_steps: true
+drop_misaligned: false
 optimizer:
   lr: 2.0e-5
   embedding_lr: 2.0e-5

@@ -24,10 +24,13 @@ class Checkpoints(pl.Callback):
         self, run: RunFolder, module: StudentModule, files: dict[str, torch.Tensor], constants: Mapping[str, Any]
     ) -> None:
         self.run, self.module, self.files, self.constants = run, module, files, constants
-        self.schedule, state = module.schedule, module.schedule.state
-        # The step, and the validated step, that last.ckpt holds. Before the first step there is nothing to save.
-        self._saved = (state.step, state.evaluated_step) if run.last.exists() else (0, 0)
+        self.schedule = module.schedule
+        self._saved = self._place() if run.last.exists() else (0, 0, False)  # the student as it came is not saved
         self._saved_at = time.monotonic()
+
+    def _place(self) -> tuple[int, int | None, bool]:
+        state = self.schedule.state
+        return state.step, state.evaluated_step, bool(state.best)
 
     def on_train_batch_start(self, trainer: pl.Trainer, *_: Any) -> None:
         """Not at a step's end, when Lightning has yet to log it."""
@@ -39,7 +42,7 @@ class Checkpoints(pl.Callback):
 
     def save(self, trainer: pl.Trainer) -> None:
         state, began = self.schedule.state, time.monotonic()
-        if (state.step, state.evaluated_step) == self._saved:
+        if self._place() == self._saved:
             return
         check_finite(self.module)
         state.total_seconds = self.schedule.elapsed
@@ -56,7 +59,7 @@ class Checkpoints(pl.Callback):
             )
             if state.best.get("step") == state.step:
                 self.run.keep_as_best(self.run.last)
-        self._saved, self._saved_at = (state.step, state.evaluated_step), time.monotonic()
+        self._saved, self._saved_at = self._place(), time.monotonic()
         state.saving_seconds = self._saved_at - began
 
 

@@ -10,7 +10,7 @@ from isogloss.errors import UserError
 from isogloss.evaluation.analysis import ErrorAnalysis
 from isogloss.training.module import StudentModule
 from isogloss.training.schedule import Schedule, Scores
-from isogloss.training.scoring import MONITOR, Benchmarks, score, scores_table
+from isogloss.training.scoring import MONITOR, Benchmarks, score, score_among_distractors, scores_table
 
 logger = logging.getLogger(__name__)
 
@@ -18,8 +18,9 @@ logger = logging.getLogger(__name__)
 class Validation(pl.Callback):
     """Retrieval accuracy on the test sets, and on the validation pairs, which alone choose the best step."""
 
-    def __init__(self, benchmarks: Benchmarks, schedule: Schedule) -> None:
-        self.benchmarks, self.schedule = benchmarks, schedule
+    def __init__(self, benchmarks: Benchmarks, schedule: Schedule, before: tuple[Scores, ErrorAnalysis] | None) -> None:
+        """`before` is the untrained student's score, if that has been taken already."""
+        self.benchmarks, self.schedule, self.before = benchmarks, schedule, before
         self.analysis: ErrorAnalysis | None = None  # of the best step; it holds test sentences, so is never saved
 
     def on_validation_epoch_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
@@ -27,21 +28,29 @@ class Validation(pl.Callback):
         schedule, state, began = self.schedule, self.schedule.state, time.monotonic()
         check_finite(module)
         with schedule.paused():
-            scores, analysis = score(module.encoder(), self.benchmarks) if trainer.is_global_zero else ({}, None)
+            scores, analysis = self._score(module) if trainer.is_global_zero else ({}, None)
             scores = trainer.strategy.broadcast(scores)
         module.log_dict(scores, batch_size=1, sync_dist=True)
         if scores:
-            when = f"Step {state.step:,} (epoch {schedule.epoch:.2f})" if state.step else "Before training"
+            when = f"Step {state.step:,} (epoch {schedule.epoch:.2f})" if state.step else "Before any step"
+            when = "Before training" if module.is_untrained else when
             logger.info(f"\n{when}, {scores_table(self.benchmarks, scores)}")
         state.evaluated_step, state.evaluated_progress = state.step, state.progress
         state.evaluation_seconds, state.total_seconds = time.monotonic() - began, schedule.elapsed
-        self._compare(scores, analysis)
+        if module.is_untrained:
+            state.before = scores
+        else:
+            self._compare(scores, analysis)
+
+    def _score(self, module: StudentModule) -> tuple[Scores, ErrorAnalysis]:
+        if self.before and module.is_untrained:
+            return self.before
+        if module.residual:
+            return score_among_distractors(module.encoder(), self.benchmarks, module.residual, is_untrained=False)
+        return score(module.encoder(), self.benchmarks)
 
     def _compare(self, scores: Scores, analysis: ErrorAnalysis | None) -> None:
         state, now = self.schedule.state, scores.get(MONITOR, 0)
-        if state.step == 0:
-            state.before = scores
-            return
         if MONITOR in scores and state.warmed_at is not None:
             has_risen = now > max(state.best.get(MONITOR, 0), state.before.get(MONITOR, 0))
             state.stale = 0 if has_risen else state.stale + 1

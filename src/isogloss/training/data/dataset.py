@@ -3,24 +3,29 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, islice
 
 import numpy as np
 
 from isogloss import migration
 from isogloss.corpora.corpus import Corpus, PassedOver
 from isogloss.corpora.hashing import wording_hashes
+from isogloss.corpora.monolingual import sentences_in
+from isogloss.corpora.options import ReadOptions
 from isogloss.corpora.pairs import PairSet
 from isogloss.corpora.sources import TrainingData, training_data
 from isogloss.errors import UserError
 from isogloss.evaluation.suite import find_test_sets, log_not_run
 from isogloss.filtering.mined import filter_mined
 from isogloss.training.checkpoint import Checkpoint
+from isogloss.training.data.cleaning import Cleaning
 from isogloss.training.data.store import PairStore, open_store, store_key
 from isogloss.training.scoring import HELD_OUT, Benchmarks
 from isogloss.training.settings import TrainSettings
 
 logger = logging.getLogger(__name__)
 
+_MONOLINGUAL_SENTENCES = 50_000
 _SCORED_TEST_PAIRS = 5000  # of a language's test files, as every validation encodes them all
 
 
@@ -32,6 +37,11 @@ class Dataset:
     description: str
     licences: dict[str, str]
     passed_over: Sequence[PassedOver]
+    monolingual: list[str]
+
+    @property
+    def corpus_names(self) -> set[str]:
+        return {f"{corpus.language}/{corpus.name}" for corpus in self.store.corpora if corpus.size}
 
     def __str__(self) -> str:
         return f"{self.description}: {self.store.size:,} pairs in {', '.join(self.store.languages)}"
@@ -58,7 +68,6 @@ def find_data(settings: TrainSettings, checkpoint: Checkpoint | None = None) -> 
 def prepare_dataset(settings: TrainSettings, data: TrainingData, checkpoint: Checkpoint | None = None) -> Dataset:
     """The pairs turned towards the pivot, less repeats, test sentences and the validation pairs."""
     released = _released_store(checkpoint)
-    data = find_data(settings, checkpoint) if released else data
     every = data.towards(settings.pivot)
     every = every if settings.use_splits else [replace(corpus, split="train", mined=False) for corpus in every]
     corpora = [corpus for corpus in every if corpus.split != "test"]
@@ -71,12 +80,13 @@ def prepare_dataset(settings: TrainSettings, data: TrainingData, checkpoint: Che
         test_languages=settings.test_languages or (),
     )
     test_sets = {"test": {code: _first(pairs) for code, pairs in own_tests.items() if len(pairs) > 1}, **tests.sets}
+    how = Cleaning(settings.held_out, settings.held_out_by == "article", settings.drop_misaligned)
     if checkpoint:
         # A test set that could not be had at first was not kept out, and so is not scored now.
         test_keys = checkpoint.test_keys
         if released:
             test_keys = np.empty(0, np.uint64)
-        elif test_keys is None or store_key(corpora, test_keys, settings.held_out) != checkpoint.pairs:
+        elif test_keys is None or store_key(corpora, test_keys, how) != checkpoint.pairs:
             sts17 = replace(tests, sets={}, languages=()).sentences()
             test_keys = migration.kept_out(checkpoint.pairs, corpora, settings.held_out, sets=tests.sets, sts17=sts17)
         if test_keys is None:
@@ -91,10 +101,12 @@ def prepare_dataset(settings: TrainSettings, data: TrainingData, checkpoint: Che
     else:
         sentences = [*tests.sentences(), *(text for own in own_tests.values() for text in own.source + own.target)]
         test_keys = np.unique(wording_hashes(sentences))
-    store = released or open_store(corpora, test_keys=test_keys, held_out=settings.held_out)
+    store = released or open_store(corpora, test_keys=test_keys, how=how)
     benchmarks = {name: sets for name, sets in {HELD_OUT: store.held_out, **test_sets}.items() if sets}
     licences = {corpus.name: corpus.licence for corpus in corpora if corpus.licence}
-    dataset = Dataset(store, benchmarks, test_keys, data.description, licences, data.passed_over)
+    dataset = Dataset(
+        store, benchmarks, test_keys, data.description, licences, data.passed_over, _monolingual(settings, test_keys)
+    )
     logger.info(f"Training on {dataset}.")
     log_not_run(tests.not_run)
     return dataset
@@ -103,6 +115,15 @@ def prepare_dataset(settings: TrainSettings, data: TrainingData, checkpoint: Che
 def _released_store(checkpoint: Checkpoint | None) -> PairStore | None:
     folder = migration.store(checkpoint.pairs) if checkpoint else None
     return PairStore(folder) if folder else None
+
+
+def _monolingual(settings: TrainSettings, test_keys: np.ndarray) -> list[str]:
+    """Distinct sentences, less those of the test sets."""
+    if not settings.monolingual:
+        return []
+    lines = sentences_in(settings.monolingual, ReadOptions(encoding=settings.encoding))
+    sentences = list(dict.fromkeys(islice(lines, _MONOLINGUAL_SENTENCES)))
+    return list(compress(sentences, ~np.isin(wording_hashes(sentences), test_keys)))
 
 
 def _pair_sets(corpora: Sequence[Corpus]) -> dict[str, PairSet]:

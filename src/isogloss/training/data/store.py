@@ -1,12 +1,13 @@
 """A run's pairs, cleaned once and kept in the cache. Pair i is sentences 2i (the source, in the pivot) and 2i + 1."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import batched
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from isogloss.errors import UserError
 from isogloss.files import cached_folder, digest, read_json, write_json
 from isogloss.progress import progress
 from isogloss.training.data import cleaning
+from isogloss.training.data.cleaning import Cleaning
+from isogloss.training.data.misalignment import misaligned_runs
 
 _VERSION = 2
 _CHUNK = 8192
@@ -32,6 +35,7 @@ class Subcorpus:
     size: int
     held_out: int
     dropped: dict[str, int]
+    misaligned: list[tuple[int, int]] = field(default_factory=list)  # the first and last pair of each run, from 1
 
 
 class PairStore:
@@ -45,6 +49,8 @@ class PairStore:
         self.rows = MappedArray(folder / "rows", np.int64)
         self.source_ids = MappedArray(folder / "source_ids", np.int64)  # equal for pairs with the same source
         self._offsets = MappedArray(folder / "offsets", np.int64)
+        self._withheld: dict[str, list[int]] = manifest["withheld"]
+        self._spellings: Mapping[str, Callable[[str], str]] = {}
         self.held_out = {code: self.pairs(np.array(rows), code) for code, rows in manifest["held_out"].items()}
 
     @property
@@ -61,7 +67,21 @@ class PairStore:
             for start, end in zip(self._offsets[numbers].tolist(), self._offsets[numbers + 1].tolist(), strict=True):
                 file.seek(start)
                 texts.append(file.read(end - start).decode())
+        if self._spellings:
+            spellings = [self._spellings[code] for code in self.languages]
+            owners = zip(texts, (numbers % 2).tolist(), self.language_numbers(numbers // 2).tolist(), strict=True)
+            texts = [spellings[language](text) if is_target else text for text, is_target, language in owners]
         return texts
+
+    def respelled(self, spellings: Mapping[str, Callable[[str], str]]) -> Self:
+        """The same pairs, with each language's sentences in its one spelling."""
+        other = copy(self)
+        other.key, other._spellings = digest(self.key, spellings), spellings
+        return other
+
+    def withheld(self, language: str) -> np.ndarray:
+        """The numbers of the pairs that were taken from the training files for validation's sake."""
+        return np.array(self._withheld.get(language, []), np.int64)
 
     def pairs(self, rows: np.ndarray, language: str | None = None) -> PairSet:
         return PairSet(self.sentences(2 * rows), self.sentences(2 * rows + 1), (self.pivot, language))
@@ -92,48 +112,54 @@ def sentence_numbers(pairs: np.ndarray, places: np.ndarray) -> np.ndarray:
     return 2 * pairs[places // 2] + places % 2
 
 
-def store_key(corpora: Sequence[Corpus], test_keys: np.ndarray, held_out: int) -> str:
+def store_key(corpora: Sequence[Corpus], test_keys: np.ndarray, how: Cleaning) -> str:
     """A name for everything that decides which pairs a run sees. Checkpoints hold it."""
     contents = [(c.pivot, c.language, c.name, c.fingerprint, c.split, c.mined) for c in corpora]
-    return digest(_VERSION, contents, test_keys.tolist(), held_out)
+    return digest(_VERSION, contents, test_keys.tolist(), asdict(how))
 
 
-def open_store(corpora: Sequence[Corpus], *, test_keys: np.ndarray, held_out: int) -> PairStore:
+def open_store(corpora: Sequence[Corpus], *, test_keys: np.ndarray, how: Cleaning) -> PairStore:
     """The train and dev `corpora`, less any pair that has a sentence with one of the sorted `test_keys`."""
-    key = store_key(corpora, test_keys, held_out)
-    return PairStore(cached_folder("pairs", key, partial(_build, corpora, test_keys, held_out)))
+    key = store_key(corpora, test_keys, how)
+    return PairStore(cached_folder("pairs", key, partial(_build, corpora, test_keys, how)))
 
 
-def _build(corpora: Sequence[Corpus], test_keys: np.ndarray, held_out: int, folder: Path) -> None:
+def _build(corpora: Sequence[Corpus], test_keys: np.ndarray, how: Cleaning, folder: Path) -> None:
     with (
         (folder / "text").open("wb") as text,
         (folder / "offsets").open("wb") as offsets,
         (folder / "hashes").open("wb") as hashes,
     ):
         offsets.write(np.int64(0).tobytes())
-        counts = [_copy(corpus, test_keys, text, offsets, hashes) for corpus in corpora]
+        counts = [_copy(corpus, test_keys, how, text, offsets, hashes) for corpus in corpora]
     rows = np.fromfile(folder / "hashes", cleaning.HASHES)
     (folder / "hashes").unlink()
-    sizes = [kept for kept, _ in counts]
+    sizes = [kept for kept, *_ in counts]
     codes = [corpus.language for corpus in corpora]
     fates = cleaning.decide_fates(
         rows,
         np.repeat(np.array([codes.index(code) for code in codes], np.int16), sizes),
+        np.repeat(np.arange(len(corpora), dtype=np.int32), sizes),
+        how,
         dev=np.repeat([corpus.split == "dev" for corpus in corpora], sizes),
         mined=np.repeat([corpus.mined for corpus in corpora], sizes),
-        held_out=held_out,
     )
 
     parts: list[Subcorpus] = []
     held: dict[str, list[int]] = {}
+    withheld: dict[str, list[int]] = {}
     first = 0
-    for corpus, (kept, tests) in zip(corpora, counts, strict=True):
+    for corpus, (kept, tests, runs) in zip(corpora, counts, strict=True):
         own = fates[first : first + kept]
-        train, repeats, out, near, spare = np.bincount(own, minlength=len(cleaning.FATES)).tolist()
+        train, repeats, out, near, spare, beside = np.bincount(own, minlength=len(cleaning.FATES)).tolist()
         dropped = Counter({"test sentence": tests, "duplicate": repeats, "shares a held-out sentence": near})
-        dropped["dev pair not needed"] = spare
+        dropped |= Counter({"dev pair not needed": spare, "next to the held-out pairs": beside})
+        dropped["misaligned"] = sum(last - begin + 1 for begin, last in runs)
         start = sum(part.size for part in parts)
-        parts.append(Subcorpus(corpus.language, corpus.name, start, train, out, dict(corpus.skipped + dropped)))
+        parts.append(Subcorpus(corpus.language, corpus.name, start, train, out, dict(corpus.skipped + dropped), runs))
+        if corpus.split != "dev":
+            unused = np.isin(own, (cleaning.HELD_OUT, cleaning.BESIDE_HELD_OUT))
+            withheld.setdefault(corpus.language, []).extend((first + np.flatnonzero(unused)).tolist())
         if out:
             held.setdefault(corpus.language, []).extend((first + np.flatnonzero(own == cleaning.HELD_OUT)).tolist())
         first += kept
@@ -143,23 +169,31 @@ def _build(corpora: Sequence[Corpus], test_keys: np.ndarray, held_out: int, fold
     distinct, source_ids = np.unique(rows["source"], return_inverse=True)
     (folder / "source_ids").write_bytes(source_ids.astype(np.int64, copy=False).data)
     manifest = {"pivot": corpora[0].pivot, "corpora": list(map(asdict, parts)), "held_out": held}
-    write_json(folder / "manifest.json", manifest | {"distinct_sources": len(distinct)})
+    write_json(folder / "manifest.json", manifest | {"withheld": withheld, "distinct_sources": len(distinct)})
 
 
-def _copy(corpus: Corpus, tests: np.ndarray, text: BinaryIO, offsets: BinaryIO, hashes: BinaryIO) -> tuple[int, int]:
-    """Append a corpus to the store's files, and count the pairs kept and those that held a test sentence."""
+def _copy(
+    corpus: Corpus, tests: np.ndarray, how: Cleaning, text: BinaryIO, offsets: BinaryIO, hashes: BinaryIO
+) -> tuple[int, int, list[tuple[int, int]]]:
+    """Append a corpus to the store's files. Count the pairs kept and those with a test sentence, and give the
+    misaligned runs."""
     kept = removed = 0
+    runs: list[tuple[int, int]] = []
     with progress(f"reading {corpus.name} ({corpus.language})", total=None, unit="pairs") as bar:
-        for pairs in batched(corpus, _CHUNK):
+        for number, pairs in enumerate(batched(corpus, _CHUNK)):
+            is_aligned = np.ones(len(pairs), bool)
+            for start, end in misaligned_runs(pairs) if how.drop_misaligned else ():
+                is_aligned[start:end] = False
+                runs.append((number * _CHUNK + start + 1, number * _CHUNK + end))
             rows = cleaning.hash_pairs(pairs, corpus.language)
-            clean = np.flatnonzero(~cleaning.has_any(rows, tests))
+            clean = np.flatnonzero(is_aligned & ~cleaning.has_any(rows, tests))
             encoded = [side.encode() for row in clean.tolist() for side in pairs[row]]
             offsets.write((text.tell() + np.cumsum([len(side) for side in encoded], dtype=np.int64)).tobytes())
             text.write(b"".join(encoded))
             hashes.write(rows[clean].tobytes())
-            kept, removed = kept + len(clean), removed + len(pairs) - len(clean)
+            kept, removed = kept + len(clean), removed + int(is_aligned.sum()) - len(clean)
             bar.update(len(pairs))
-    return kept, removed
+    return kept, removed, runs
 
 
 def _check_left(corpora: Sequence[Corpus], parts: list[Subcorpus]) -> None:

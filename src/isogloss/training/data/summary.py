@@ -26,6 +26,13 @@ def log_summary(dataset: Dataset, student: Network) -> None:
     logger.info(table(["language", "corpus", "pairs", "validation", "tokens a word", "unknown %", "dropped"], rows))
     tests = sum(corpus.dropped.get("test sentence", 0) for corpus in store.corpora)
     logger.info(f"Removed {tests:,} pairs that hold a test sentence.")
+    for corpus in store.corpora:
+        if corpus.misaligned:
+            runs = ", ".join(f"{first:,} to {last:,}" for first, last in corpus.misaligned)
+            logger.info(
+                f"In {corpus.name} ({corpus.language}), pairs {runs} look misaligned and were dropped. "
+                "If they are right, give drop_misaligned=false."
+            )
     for language, pairs in dataset.benchmarks.get("test", {}).items():
         logger.info(f"The test files in {language} are kept out, and {len(pairs):,} of their pairs are scored.")
     for file in dataset.passed_over:

@@ -19,7 +19,7 @@ from isogloss.corpora.pairs import PairSet
 from isogloss.encoders.encoder import Encoder
 from isogloss.encoders.network import Network
 from isogloss.encoders.tokens import tokenize
-from isogloss.encoders.vocabulary import Vocabulary, set_table
+from isogloss.encoders.vocabulary import Vocabulary, copied, set_table
 from isogloss.files import cached_folder, digest, read_json, write_json
 from isogloss.hardware import release_memory
 from isogloss.lexical.model1 import bags, links
@@ -35,7 +35,7 @@ _PAIRS, _PAIRS_IN_ALL = 65_536, 262_144  # the most that are learned from, in a 
 _PIECES_IN_ALL = 60_000
 _MEETINGS = 12_000_000  # of one token with another in a language's pairs, which bounds the memory that aligning takes
 _LONGEST = 400  # characters; longer pairs say little about any one word
-_PROBES, _KNOWN = 128, 0.6  # a language is known if the student matches this share of so many sentences
+_PROBES, KNOWN = 128, 0.6  # a lexicon would do harm if the student matches this share of so many sentences
 _CAPITALISED = 0.1  # of a word's uses
 _KEPT_OLD, _KEPT_NEW = 0.5, 0.25  # of its own embedding, by a token that is fully moved
 
@@ -73,7 +73,8 @@ def with_lexicon(
         Vocabulary(student).extend(added)
     release_memory()
     if moved := load_file(folder / "rows.safetensors", device=str(original.device)):
-        set_table(student, student.table.weight.detach().index_copy(0, moved["rows"], moved["values"]))
+        rows = copied(table.detach()) if student.table.weight is table else student.table.weight.detach()
+        set_table(student, rows.index_copy_(0, moved["rows"], moved["values"]))
         logger.info(f"Learned a lexicon for {', '.join(languages)}, with {len(added):,} new tokens.")
     return student, added
 
@@ -84,16 +85,16 @@ def _short_pairs(store: PairStore, language: str, count: int) -> PairSet:
     return PairSet([pivot for pivot, _ in pairs], [other for _, other in pairs])
 
 
-def knows(student: Encoder, store: PairStore, language: str) -> bool:
-    """Whether the student already matches the language's sentences. If so, a lexicon would do it harm."""
+def matched_share(student: Encoder, store: PairStore, language: str) -> float:
+    """Of a sample of the language's sentences, for which the student already finds the translation."""
     sample = _short_pairs(store, language, 16 * _PROBES)
     pairs = list(dict(zip(sample.source, sample.target, strict=True)).items())
     pairs = list(filter(_is_telling, pairs)) or pairs
     if not pairs:
-        return True  # there is nothing to learn a lexicon from either
+        return 1.0  # there is nothing to learn a lexicon from either
     pairs = [pairs[row] for row in np.unique(np.linspace(0, len(pairs) - 1, _PROBES).astype(int))]
     pivot, other = (vectors - vectors.mean(0) for vectors in map(student.encode, zip(*pairs, strict=True)))
-    return bool(((other @ pivot.T).argmax(axis=1) == np.arange(len(pairs))).mean() >= _KNOWN)
+    return float(((other @ pivot.T).argmax(axis=1) == np.arange(len(pairs))).mean())
 
 
 def _is_telling(pair: tuple[str, str]) -> bool:

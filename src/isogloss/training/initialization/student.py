@@ -1,26 +1,34 @@
 """From the settings to a student that is ready for its first step, or for a checkpoint's weights."""
 
 import logging
+from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
 from sentence_transformers.sentence_transformer.modules import Normalize
 
-from isogloss.encoders.architectures import network_of
+from isogloss.corpora.languages import language_name
 from isogloss.encoders.encoder import Encoder
 from isogloss.encoders.loading import set_prompt
 from isogloss.encoders.network import Network
 from isogloss.encoders.provenance import Provenance
+from isogloss.encoders.residual import ResidualEncoder, split_residual, with_residual
 from isogloss.encoders.tokens import Tokens
 from isogloss.encoders.vocabulary import Vocabulary
 from isogloss.errors import UserError
+from isogloss.evaluation.analysis import ErrorAnalysis
 from isogloss.training.checkpoint import Checkpoint
 from isogloss.training.continuing import earlier_run
+from isogloss.training.data.dataset import Dataset
 from isogloss.training.data.store import PairStore
 from isogloss.training.data.tokens import open_tokens
 from isogloss.training.initialization.forgetting import is_multilingual, row_shares
 from isogloss.training.initialization.head import assembled, fit_head, new_head, split_head
-from isogloss.training.initialization.lexicon import knows, with_lexicon
+from isogloss.training.initialization.lexicon import KNOWN, matched_share, with_lexicon
+from isogloss.training.residual.fitting import ResidualFit
+from isogloss.training.residual.stage import start_residual
+from isogloss.training.schedule import Scores
+from isogloss.training.scoring import score_among_distractors
 from isogloss.training.settings import TrainSettings
 from isogloss.training.students.base import BuildContext, Student
 from isogloss.training.teachers.teacher import Teacher
@@ -37,6 +45,9 @@ class InitializedStudent:
     keep_known: bool  # whether it is guarded against forgetting
     row_shares: torch.Tensor | None  # of the embeddings' learning rate
     untrained: Encoder | None  # the student as it came, for the score before training
+    before: tuple[Scores, ErrorAnalysis] | None  # that score, where it has been taken already
+    residual: ResidualFit | None  # in the first process alone
+    takes_steps: bool
 
     def take_untrained(self) -> Encoder | None:
         """Once, so that its memory is free as soon as the taker has done with it."""
@@ -46,43 +57,90 @@ class InitializedStudent:
 
 def build_student(
     settings: TrainSettings, store: PairStore, device: torch.device, checkpoint: Checkpoint | None = None
-) -> Network:
+) -> Encoder:
+    """The student as it came."""
     student = settings.build(settings.student.component, Student, key="student")  # type: ignore[type-abstract]
     model = student.build(BuildContext(settings, store, device, checkpoint.tokenizer if checkpoint else None))
     set_prompt(model, settings.student.prompt)
-    if network := network_of(model):
-        return network
+    plain, residual = split_residual(model)
+    encoder = Encoder(plain, name=settings.student.label, precision=settings.encoding_precision)
+    if encoder.network:
+        return with_residual(encoder, residual)
     raise UserError(f"the student {settings.student.label} is not a text transformer with pooling; choose one that is")
 
 
 def initialize(
-    network: Network, teacher: Teacher | None, store: PairStore, settings: TrainSettings, checkpoint: Checkpoint | None
+    untrained: Encoder,
+    teacher: Teacher | None,
+    dataset: Dataset,
+    settings: TrainSettings,
+    checkpoint: Checkpoint | None,
 ) -> InitializedStudent:
-    """A lexicon, a head into the teacher's space, and the guards against forgetting."""
-    earlier, untrained, unknown = earlier_run(settings), None, []
+    """A lexicon, a head into the teacher's space, the guards against forgetting, and the n-gram residual."""
+    plain = untrained.plain if isinstance(untrained, ResidualEncoder) else untrained
+    assert plain.network
+    network, store, earlier = plain.network, dataset.store, earlier_run(settings)
+    unknown: list[str] = []
     if checkpoint:
         new_tokens, lexicon, keep = checkpoint.new_tokens, checkpoint.lexicon, checkpoint.keep_known
-        Vocabulary(network).extend(new_tokens)
     else:
-        untrained = Encoder(network.model, name=settings.student.label, precision=settings.trainer.encoder_precision)
         keep = is_multilingual(untrained) if settings.keep_known == "auto" else settings.keep_known
         # A model matches the pairs that it was trained on, but still lacks most words of such a language.
         taught = [] if not earlier else earlier.languages if earlier.lexicon is None else earlier.lexicon
         if keep or settings.lexicon == "auto":
-            unknown = [code for code in store.languages if code in taught or not knows(untrained, store, code)]
+            unknown = _unknown_languages(untrained, store, taught, settings)
         languages = {True: store.languages, False: [], "auto": unknown}[settings.lexicon]
-        network, new_tokens = with_lexicon(untrained, store, languages, extend=settings.new_tokens, keep=keep)
         lexicon = list(dict.fromkeys([*taught, *languages]))
+    takes_steps = _takes_steps(settings, set(lexicon or ()) & set(store.languages))
+
+    # What needs the model as it came is done first, so that its embeddings can leave memory as they are copied.
+    residual = None
+    if teacher and settings.residual:
+        store, residual = start_residual(
+            untrained, teacher, dataset, settings, unaccented=lexicon or (), takes_steps=takes_steps
+        )
+    before = None
+    if residual and not checkpoint:
+        before = score_among_distractors(untrained, dataset.benchmarks, residual, is_untrained=True)
+    if checkpoint:
+        Vocabulary(network).extend(new_tokens)
+    else:
+        network, new_tokens = with_lexicon(plain, store, languages, extend=settings.new_tokens, keep=keep)
+        is_its_own_teacher = teacher and untrained in teacher.encoders
+        if takes_steps and is_its_own_teacher and network.table.weight is plain.network.table.weight:
+            network = type(network)(deepcopy(network.model))  # the teacher stays as it is
 
     max_length = min(settings.max_length, network.model.max_seq_length)
     tokens, cut = open_tokens(store, network, max_length)
-    if cut:
+    if cut and takes_steps:
         logger.info(f"Cut {cut:,} sentences to {max_length} tokens.")
     network = _with_head(network, teacher, earlier, settings, fit=not checkpoint, freeze=keep)
     shares = row_shares(store, tokens, network, unknown=unknown, new=len(new_tokens)) if keep else None
-    if keep:
+    if keep and takes_steps:
         logger.info("The student knows other languages, and is trained so as to keep them.")
-    return InitializedStudent(network, tokens, new_tokens, lexicon, keep, shares, untrained)
+    first = None if checkpoint else untrained
+    return InitializedStudent(network, tokens, new_tokens, lexicon, keep, shares, first, before, residual, takes_steps)
+
+
+def _unknown_languages(student: Encoder, store: PairStore, taught: list[str], settings: TrainSettings) -> list[str]:
+    unknown = []
+    for code in store.languages:
+        share = 0.0 if code in taught else matched_share(student, store, code)
+        unknown += [code] * (share < KNOWN)
+        if settings.student.automatic and settings.lexicon == "auto" and code not in taught:
+            verdict = "gets a lexicon" if share < KNOWN else "needs no lexicon"
+            logger.info(f"{language_name(code)} {verdict}, as the model matches {share:.0%} of a sample of its pairs.")
+    return unknown
+
+
+def _takes_steps(settings: TrainSettings, with_lexicon: set[str]) -> bool:
+    """With a frozen body, the steps only refine a lexicon."""
+    if settings.gradient_steps != "auto":
+        return settings.gradient_steps
+    if with_lexicon or settings.optimizer.lr or settings.trainer.max_steps or settings.is_given("trainer.max_epochs"):
+        return True
+    logger.info("With no lexicon to refine there are no gradient steps, and the time goes to the n-gram residual.")
+    return False
 
 
 def _with_head(

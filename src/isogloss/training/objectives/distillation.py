@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from isogloss.encoders.batch import TokenBatch, send
@@ -15,9 +16,12 @@ from isogloss.training.teachers.teacher import Teacher
 
 
 class Distillation(Objective[TeacherVectors]):
-    def __init__(self, teacher: Teacher, loss: Loss, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, teacher: Teacher, loss: Loss, device: torch.device, dtype: torch.dtype, *, centred: bool = False
+    ) -> None:
+        """`centred` compares directions from the teacher's mean, as a model with an n-gram residual does."""
         super().__init__(device, dtype)
-        self.teacher, self.loss = teacher, loss
+        self.teacher, self.loss, self.centred = teacher, loss, centred
 
     def targets(self, pairs: np.ndarray, number: int) -> Callable[[np.ndarray], TeacherVectors]:
         distinct, rows = self.teacher.vectors(pairs)
@@ -31,7 +35,13 @@ class Distillation(Objective[TeacherVectors]):
         return at
 
     def forward(self, student: Network, sentences: TokenBatch, words: Tensor, targets: TeacherVectors) -> Tensor:
-        losses = self.loss(student(sentences, self.dtype, words=words), targets)
+        vectors = student(sentences, self.dtype, words=words)
+        if self.centred:
+            mean = targets.negatives.mean(dim=0)
+            vectors = F.normalize(F.normalize(vectors) - mean) * len(mean) ** 0.5
+            own, others = F.normalize(targets.targets - mean), F.normalize(targets.negatives - mean)
+            targets = TeacherVectors(own, others, targets.widths)
+        losses = self.loss(vectors, targets)
         if losses.shape != (len(sentences),):
             name = type(self.loss).__name__
             raise UserError(f"{name} gave a tensor of shape {list(losses.shape)}; return one loss for each sentence")

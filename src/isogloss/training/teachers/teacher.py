@@ -9,6 +9,7 @@ from isogloss import migration
 from isogloss.embeddings.table import cached_table
 from isogloss.encoders.encoder import Encoder
 from isogloss.encoders.loading import load_model
+from isogloss.encoders.residual import split_residual, with_residual
 from isogloss.errors import UserError
 from isogloss.files import digest
 from isogloss.training.data.store import PairStore
@@ -55,10 +56,16 @@ def load_encoder(name: str, settings: TrainSettings, device: torch.device) -> En
     """One of the models in `teacher.name`."""
     trust, prompt = settings.trust_remote_code, settings.teacher.prompt
     model = load_model(name, key="teacher.name", device=device, trust_remote_code=trust, prompt=prompt)
-    return Encoder(model, name=name, precision=settings.trainer.encoder_precision)
+    plain, residual = split_residual(model)
+    return with_residual(Encoder(plain, name=name, precision=settings.encoding_precision), residual)
 
 
-def load_teacher(settings: TrainSettings, store: PairStore, device: torch.device) -> Teacher | None:
-    """None for a student that learns by translating."""
+def load_teacher(
+    settings: TrainSettings, store: PairStore, device: torch.device, student: Encoder | None = None
+) -> Teacher | None:
+    """None for a student that learns by translating. A `student` that is its own teacher is not loaded twice."""
+    is_same = settings.teacher.names == [settings.student.name] and settings.teacher.prompt == settings.student.prompt
+    if student and is_same and settings.residual:
+        return Teacher(store, student)
     encoders = [load_encoder(name, settings, device) for name in settings.teacher.names]
     return Teacher(store, *encoders) if encoders else None
