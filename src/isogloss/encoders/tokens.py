@@ -20,7 +20,9 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     >>> offsets_of(np.array([2, 3])).tolist()
     [0, 2, 5]
     """
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    offsets[1:] = lengths.cumsum()
+    return offsets
 
 
 def range_indices(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -30,7 +32,8 @@ def range_indices(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     [10, 11, 4, 5, 6]
     """
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    shifts: np.ndarray = starts - offsets[:-1]
+    return np.arange(int(offsets[-1])) + shifts.repeat(lengths)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -42,7 +43,9 @@ class MatrixView:
         return self.take(first_occurrences(hashes))
 
     def raw(self, rows: slice | np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(self.matrix[rows if self.rows is None else self.rows[rows]])
+        places = rows if self.rows is None else self.rows[rows]
+        block: np.ndarray = self.matrix[places]
+        return np.ascontiguousarray(block)
 
     def unit(self, rows: slice | np.ndarray, device: torch.device | str = "cpu") -> torch.Tensor:
         """A float32 copy of `rows`, each of length one."""
@@ -53,7 +56,9 @@ class MatrixView:
         lengths = torch.linalg.vector_norm(block, dim=1)
         usable = lengths.isfinite() & (lengths > 0)
         if not usable.all():
-            row = self.original(np.arange(len(self))[rows])[int(usable.byte().argmin())]
+            every, first = np.arange(len(self)), int(usable.byte().argmin())
+            ours: np.ndarray = every[rows]
+            row = self.original(ours)[first]
             raise UserError(f"{self.name}: row {row + 1} is all zeros or holds NaN or infinity; embed the text again")
         return block / lengths[:, None]
 
@@ -64,7 +69,8 @@ type MatrixLike = ArrayLike | torch.Tensor | MatrixView
 def as_view(value: MatrixLike, name: str) -> MatrixView:
     if isinstance(value, MatrixView):
         return value
-    matrix = np.asarray(value.detach().float().cpu() if isinstance(value, torch.Tensor) else value)
+    array: Any = value.detach().float().cpu() if isinstance(value, torch.Tensor) else value
+    matrix = np.asarray(array)
     if matrix.ndim != 2 or matrix.shape[1] == 0 or matrix.dtype.kind not in "fiu":
         raise UserError(f"{name} is {matrix.dtype} of shape {matrix.shape}; give a row of numbers for each sentence")
     return MatrixView(matrix, name)
