@@ -1,5 +1,7 @@
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# Threads that spin while they wait would take the cores from the other worker.
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist worksteal
 PINNED := $(shell cat .python-version)
 
 # The pinned Python if it is installed, else the usual one. That is asked for from outside the checkout, where a
@@ -42,10 +44,10 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 check: lint
-	$(BIN)/pytest --numprocesses 2 -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	$(PYTEST)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[bench]"
