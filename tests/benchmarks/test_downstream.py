@@ -33,6 +33,7 @@ def test_rows_are_spoiled_as_they_are_labelled(downstream):
         assert kind != "truncated" or right.startswith(other)
 
 
+@pytest.mark.slow
 def test_a_users_crawl_is_selected_by_meaning_and_loses_its_test_pairs(downstream, train, run_command, tmp_path):
     train("trainer.max_steps=100")
     english = tiny.sentences(1250, seed=3)

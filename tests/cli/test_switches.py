@@ -18,4 +18,4 @@ def test_no_is_never_taken_for_true(run_command, tmp_path, monkeypatch, name, ke
     monkeypatch.chdir(tmp_path)
     required = [f"{other}=nowhere" for other, value in DEFAULTS[name].items() if value == "???"]
     result = run_command(importlib.import_module(f"isogloss.cli.{name}").main, *required, f"{key}=no")
-    runs.assert_refused(result, f"{key}=no is unknown; choose from true, false")
+    runs.assert_refused(result, f"{key}=no is not valid; it must be true or false")

@@ -51,6 +51,7 @@ def test_a_narrow_model_runs_in_int8_only_if_asked(tmp_path, architecture, pooli
     assert (int8.encode(texts) * int8.exact.encode(texts)).sum(axis=1).min() > 0.995
 
 
+@pytest.mark.slow
 @needs_hardware
 @pytest.mark.parametrize("name", ["paraphrase-multilingual-MiniLM-L12-v2", "all-MiniLM-L6-v2"])
 def test_real_models_run_in_int8_unless_it_would_move_their_vectors(name, monkeypatch):

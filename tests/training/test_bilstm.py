@@ -43,7 +43,8 @@ def translate(run_command, world, tmp_path, monkeypatch):
 
     def run(*arguments, experiment="artetxe2019-small", sizes=SMALL, out="run"):
         fixed = f"data.path={world.data / 'parallel'}", f"out={tmp_path / out}", "logger=csv", "batch_size=16"
-        return run_command(main, f"experiment={experiment}", *fixed, *sizes, "trainer.accelerator=cpu", *arguments)
+        fixed += ("held_out_by=hash", "trainer.accelerator=cpu")
+        return run_command(main, f"experiment={experiment}", *fixed, *sizes, *arguments)
 
     return run
 
@@ -65,6 +66,7 @@ def test_gradients_are_those_of_sentence_transformers(model):
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_padding_does_not_change_a_vector(model):
     encoder = isogloss.load(model, device="cpu", precision="float32")
 
